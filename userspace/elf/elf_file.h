@@ -1,0 +1,30 @@
+/* An ELF file that anyone may have written. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct elf_file;
+
+/*
+ * Borrows @fd, which must outlive the file. The error's number is ENOEXEC if the file is not ELF
+ * at all, and ENOTSUP if it is for another machine or word size.
+ */
+struct error *elf_file_open(int fd, struct elf_file **out);
+void elf_file_close(struct elf_file *elf);
+DEFINE_RELEASE(elf_file, elf_file_close)
+
+/* In lower-case hex. Empty if it has none. */
+const char *elf_file_build_id(const struct elf_file *elf);
+/* The value of the defined symbol @name, from .dynsym or .symtab. */
+bool elf_file_find_symbol(struct elf_file *elf, const char *name, uint64_t *address);
+/* Through the file's own PT_LOAD segments. */
+bool elf_file_address_to_offset(const struct elf_file *elf, uint64_t address, uint64_t *offset);
+/*
+ * Looks for @elf's separate debug file, by build id and by debuglink, under the root directory
+ * @root_fd, in which @elf has @path. Returns a descriptor, or -1. It opens only regular files,
+ * read-only, and never one from another build.
+ */
+int elf_file_open_debug_file(struct elf_file *elf, int root_fd, const char *path);

@@ -1,0 +1,58 @@
+/* The samples that a query selected, from any number of stores, in one dictionary. */
+#pragma once
+
+#include "base/array.h"
+#include "profile/profile.h"
+#include "profile/sample.h"
+#include "store/reader.h"
+
+/* Why a result has no samples. */
+enum emptiness {
+	NOT_EMPTY,
+	EMPTY_NO_MATCH,
+	EMPTY_IDLE,
+	EMPTY_NOT_RECORDING,
+	EMPTY_EXPIRED,
+};
+
+/* What every output states about itself. */
+struct query_summary {
+	struct window window;
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t lost;      /* Whatever the filters: a lost sample belongs to no process. */
+	uint64_t truncated; /* Selected samples whose stack is not whole. */
+	uint64_t unnamed;   /* Selected samples whose leaf has no name. */
+	double lost_share, truncated_share, unnamed_share;
+	int64_t recorded_ms; /* How much of the window was recorded: "cores" is weight over this. */
+	enum emptiness emptiness;
+	struct stream stream; /* Of the newest segment that was read. */
+};
+
+/* How much a result keeps. Less is faster and smaller. */
+struct query_detail {
+	/*
+	 * 0 adds up all samples of one thread and stack. A step adds them up within each step from
+	 * the window's start, and dates them by its start. QUERY_EACH_SAMPLE keeps them apart, in
+	 * order of time, with their CPUs.
+	 */
+	int64_t step_ms;
+	/* Without this, a function has one frame, with no offset and no line. */
+	bool offsets;
+};
+
+#define QUERY_EACH_SAMPLE (-1)
+
+struct query_result {
+	struct query_summary summary;
+	struct profile *profile;
+	ARRAY(struct sample) samples;
+	ARRAY(struct interval) intervals; /* Cut to the window, in order of their starts. */
+};
+
+void query_result_release(struct query_result *result);
+/*
+ * One line with the window and its zone, the sample count and the lost, truncated and unnamed
+ * shares; for an empty result, why it is empty. The caller frees it.
+ */
+char *query_summary_describe(const struct query_summary *summary);

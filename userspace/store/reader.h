@@ -1,0 +1,57 @@
+/* Reads a store, or a slice that was exported as one file. Needs no lock and no privilege. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+#include "profile/sample.h"
+
+/* From @since_ms, included, to @until_ms, excluded. */
+struct window {
+	int64_t since_ms;
+	int64_t until_ms;
+};
+
+#define WINDOW_ALL ((struct window){ INT64_MIN, INT64_MAX })
+
+struct store_summary {
+	struct window span; /* Empty if nothing was recorded. */
+	uint64_t bytes;
+	size_t segments;
+	bool is_single_file;
+	bool has_writer;
+	int64_t expired_until_ms; /* The end of what retention has removed, or 0. */
+};
+
+enum store_detail {
+	STORE_EACH_SAMPLE,
+	/* Like samples may be added up; the time is then any in the window, and the CPU unknown. */
+	STORE_TOTALS,
+};
+
+/* Each callback may be NULL. An error that one returns ends the scan. */
+struct store_visitor {
+	void *context;
+	/*
+	 * @profile is the segment's dictionary, complete for the samples that follow, with late
+	 * names applied. The visitor may add to it. It holds until end_segment returns.
+	 */
+	struct error *(*begin_segment)(void *context, struct profile *profile,
+				       const struct stream *stream);
+	/* Those that overlap the window, uncut. */
+	struct error *(*interval)(void *context, const struct interval *interval);
+	/* Only those in the window. */
+	struct error *(*samples)(void *context, const struct sample *samples, size_t count);
+	/* @progress is the share of the scan that is done, from 0 to 1. */
+	struct error *(*end_segment)(void *context, double progress);
+};
+
+struct store;
+
+struct error *store_open(const char *path, struct store **out);
+void store_close(struct store *store);
+DEFINE_RELEASE(store, store_close)
+
+const struct store_summary *store_summary(const struct store *store);
+/* Visits segments oldest first. Damage is noted on stderr by file name, and the rest is read. */
+struct error *store_scan(struct store *store, struct window window, enum store_detail detail,
+			 const struct store_visitor *visitor);

@@ -1,0 +1,42 @@
+/* Appends to a store. A store has one writer at a time. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+#include "profile/sample.h"
+
+#define STORE_DEFAULT_PATH "/var/lib/stacklog"
+
+/* Zero means no limit. */
+struct store_limits {
+	int64_t segment_ms; /* By the monotonic clock. */
+	int64_t keep_ms;
+	int64_t keep_bytes;
+	int64_t free_percent; /* Of the disk, to be left to others. */
+};
+
+struct store_writer;
+
+/* Creates @directory if need be, and locks it. Fails at once if it has a writer. */
+struct error *store_writer_open(const char *directory, const struct stream *stream,
+				const struct store_limits *limits, struct store_writer **out);
+/* Seals the segment and frees @writer. Flush first. */
+struct error *store_writer_close(struct store_writer *writer);
+/* These two take effect from the next flush. */
+void store_writer_set_limits(struct store_writer *writer, const struct store_limits *limits);
+void store_writer_set_stream(struct store_writer *writer, const struct stream *stream);
+
+/* The dictionary that samples must refer to. It holds until the next flush. */
+struct profile *store_writer_profile(struct store_writer *writer);
+/* Changes whenever a flush starts a new dictionary: ids kept from the last one are then void. */
+uint64_t store_writer_generation(const struct store_writer *writer);
+/* Samples may come out of order, and may be older than the interval that they are flushed in. */
+void store_writer_add(struct store_writer *writer, const struct sample *sample);
+void store_writer_add_late_name(struct store_writer *writer, const struct late_name *name);
+/* Whether so much was added that it should be flushed now, to bound memory. */
+bool store_writer_is_full(const struct store_writer *writer);
+/*
+ * Writes and syncs what was added, then rotates and expires segments as due. The writer outlives
+ * a failure: what it could not write is reported as LOST_WRITE_FAILED by a later flush.
+ */
+struct error *store_writer_flush(struct store_writer *writer, const struct interval *interval);
