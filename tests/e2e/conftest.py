@@ -1,0 +1,49 @@
+"""Fixtures of the end-to-end tests. Plain functions are in support.py."""
+
+import itertools
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+import support  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def neutral_environment(monkeypatch):
+    """The user's own settings must neither change a result nor send a test to the network."""
+    for name in ("STACKLOG_STORE", "DEBUGINFOD_URLS", "NO_COLOR", "NOTIFY_SOCKET", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def workload(tmp_path_factory):
+    """workload("x.c", *flags, compiler="gcc", name=None): compiles once, returns the path."""
+    built = {}
+
+    def build(source, *flags, compiler="gcc", name=None):
+        key = (source, flags, compiler, name)
+        if key not in built:
+            output = tmp_path_factory.mktemp("workload") / (name or source.split(".")[0])
+            built[key] = support.compile_workload(source, output, *flags, compiler=compiler)
+        return built[key]
+
+    return build
+
+
+@pytest.fixture
+def record(tmp_path):
+    """record(*command, **options): support.record into a new store, which it returns."""
+    numbers = itertools.count()
+
+    def into_new_store(*command, **options):
+        return support.record(tmp_path / f"store-{next(numbers)}", *command, **options)
+
+    return into_new_store
+
+
+@pytest.fixture
+def background():
+    """background(*command, **popen_options): a process that ends with the test at the latest."""
+    with support.Background() as processes:
+        yield processes.start

@@ -1,0 +1,35 @@
+# `make lint` and `make format` take the whole tree, or FILES="...".
+
+FILES ?= $(shell find .ci bpf include tests tools userspace -type f ! -path "*/regressions/*" 2>/dev/null)
+scripts_of = $(shell awk 'FNR == 1 && /^\#!.*$(1)$$/ { print FILENAME } { nextfile }' $(FILES))
+
+LINT_C = $(filter %.c %.h,$(FILES))
+LINT_SHELL = $(sort $(filter %.sh,$(FILES)) $(call scripts_of,sh))
+LINT_PYTHON = $(sort $(filter %.py,$(FILES)) $(call scripts_of,python3))
+LINT_TYPED = $(filter-out tests/%,$(LINT_PYTHON))
+
+TIDY_FLAGS = $(PROJECT_CFLAGS) -Itests
+tidy/bpf/%: TIDY_FLAGS = -target bpf -O2 -Wall -Iinclude -Ibpf -I/usr/include/x86_64-linux-gnu
+# Workloads are compiled by their tests, with no flags of ours.
+tidy/tests/workloads/%: TIDY_FLAGS = -Wall -Wextra -Wno-unused-parameter
+
+.PHONY: lint lint-c lint-scripts format
+lint:
+	@$(if $(GENERATED),$(MAKE) --no-print-directory --silent $(GENERATED))
+	@$(MAKE) --no-print-directory --keep-going lint-scripts lint-c \
+		$(addprefix tidy/,$(filter %.c,$(FILES)))
+
+lint-c:
+	@$(if $(LINT_C),clang-format --dry-run --Werror $(LINT_C))
+	@tools/check-layers $(LINT_C)
+
+lint-scripts:
+	@$(if $(LINT_SHELL),shellcheck --external-sources $(LINT_SHELL))
+	@$(if $(LINT_PYTHON),/usr/bin/python3 -m flake8 $(LINT_PYTHON))
+	@$(if $(LINT_TYPED),/usr/bin/python3 -m mypy --scripts-are-modules --no-error-summary $(LINT_TYPED))
+
+tidy/%:
+	@clang-tidy --quiet $* -- $(TIDY_FLAGS)
+
+format:
+	@clang-format -i $(LINT_C)
