@@ -1,4 +1,4 @@
-"""Fixtures of the end-to-end tests. Plain functions are in support.py."""
+"""Fixtures of the end-to-end and VM tests. Plain functions are in e2e/support.py."""
 
 import itertools
 
@@ -6,6 +6,8 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+import kernels  # noqa: E402
+import machine  # noqa: E402
 import support  # noqa: E402
 
 
@@ -47,3 +49,18 @@ def background():
     """background(*command, **popen_options): a process that ends with the test at the latest."""
     with support.Background() as processes:
         yield processes.start
+
+
+@pytest.fixture(scope="session")
+def vm(tmp_path_factory):
+    """vm(kernel, script, *files, **options): machine.run with both programs on the PATH."""
+    def boot(kernel, script, *files, **options):
+        try:
+            result = machine.run(kernel, script, tmp_path_factory.mktemp("vm"),
+                                 files=[support.STACKLOG, support.STACKLOGD, *files], **options)
+        except kernels.Unavailable as reason:
+            pytest.skip(str(reason))
+        assert result.status == 0, f"{result.output}\n{result.console}"
+        return result
+
+    return boot
