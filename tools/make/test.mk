@@ -1,0 +1,23 @@
+# `make run` and `make test` do all of their own set-up, so they build in a second make, after it.
+
+PARALLEL_MAKE_FLAGS = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+.PHONY: run test test-build
+run:
+	@tools/setup build
+	@echo "Building."
+	@$(MAKE) $(PARALLEL_MAKE_FLAGS) all $(BUILD)/demo
+	@tools/run-demo $(BUILD)
+
+$(BUILD)/demo: tools/demo.c
+	@mkdir -p $(@D)
+	$(CC) $(WARNINGS) -O2 -fomit-frame-pointer $< -o $@
+
+test:
+	@tools/setup build test
+	@echo "Building."
+	@$(MAKE) $(PARALLEL_MAKE_FLAGS) WERROR=1 test-build
+	@tools/run-tests --unit $(UNIT_TESTS) --fuzz $(FUZZ_PROGRAMS) --pytest $(BUILD)
+
+# Spelled out, because unit.mk is read after this file.
+test-build: all fuzz-build $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
