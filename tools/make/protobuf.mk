@@ -5,11 +5,10 @@ PROTOBUF_STEMS := $(patsubst userspace/%.proto,$(BUILD)/generated/%.pb-c,$(wildc
 
 GENERATED += $(PROTOBUF_STEMS:=.h)
 OBJECTS += $(PROTOBUF_STEMS:=.o)
-.SECONDARY: $(PROTOBUF_STEMS:=.c)
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: userspace/%.proto
 	@mkdir -p $(BUILD)/generated
 	$(PROTOC_C) --proto_path=userspace --c_out=$(BUILD)/generated $<
 
-$(BUILD)/generated/%.pb-c.o: $(BUILD)/generated/%.pb-c.c
+$(PROTOBUF_STEMS:=.o): %.o: %.c %.h
 	$(CC) -I$(BUILD)/generated $(HARDENING) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
