@@ -8,52 +8,14 @@
 
 #include <stdbool.h>
 
+#include "unwind_state.h"
 #include "unwind_table.h"
-
-#define UNWIND_INLINE static inline __attribute__((always_inline))
 
 struct unwind_source;
 
 /* The word at @position of the current file's table, or 0 past its end. */
 UNWIND_INLINE __u32 unwind_table_word(struct unwind_source *source, __u32 position);
 UNWIND_INLINE bool unwind_read_stack(struct unwind_source *source, __u64 address, __u64 *out);
-
-/* How a walk ended. */
-enum unwind_outcome {
-	UNWIND_CONTINUES,
-	UNWIND_WHOLE,
-	UNWIND_NO_TABLE,
-	UNWIND_UNSUPPORTED_RULE,
-	UNWIND_BAD_FRAME_POINTER,
-	UNWIND_UNREADABLE_STACK,
-	UNWIND_OUTSIDE_CODE,
-	UNWIND_TOO_DEEP,
-	UNWIND_NOT_64_BIT,
-	UNWIND_OUTCOMES,
-};
-
-/* Most frames save FP and BX and few use them, so they are read only when a rule needs them. */
-enum unwind_place {
-	UNWIND_IN_HAND,
-	UNWIND_ON_STACK,
-	UNWIND_LOST,
-};
-
-struct unwind_state {
-	__u64 registers[REGISTERS]; /* For FP and BX when on the stack: their address. */
-	__u64 entry_sp;             /* The stack pointer with which the process began. */
-	__u8 fp_place;
-	__u8 bx_place;
-	__u8 interrupted;   /* PC is the next instruction, and not a return address. */
-	__u8 all_registers; /* True in the innermost frame alone. */
-	__u32 reserved;
-};
-
-/* A call can be a function's last instruction, so a caller is looked up inside the call. */
-UNWIND_INLINE __u64 unwind_address(const struct unwind_state *state)
-{
-	return state->registers[REGISTER_PC] - !state->interrupted;
-}
 
 /* The code of the last row at or before @offset, which lies in the page numbered @page. */
 UNWIND_INLINE __u32 unwind_find_code(struct unwind_source *source, __u32 page, __u32 offset)
