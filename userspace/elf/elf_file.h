@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* A longer build id counts as none. */
+#define ELF_MAX_BUILD_ID 64
+
 struct elf_file;
 
 /*
@@ -28,3 +31,7 @@ bool elf_file_address_to_offset(const struct elf_file *elf, uint64_t address, ui
  * read-only, and never one from another build.
  */
 int elf_file_open_debug_file(struct elf_file *elf, int root_fd, const char *path);
+
+#define ELF_SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
+/* Where a tree at @directory keeps the debug file for a @build_id that is not empty. Free it. */
+char *elf_build_id_path(const char *directory, const char *build_id);

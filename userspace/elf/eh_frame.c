@@ -1,0 +1,177 @@
+#include "elf/eh_frame.h"
+
+#include <dwarf.h>
+
+#define MAX_ENTRY_BYTES (16 << 20)
+#define MAX_COMMONS 65536
+#define ENCODING_FORMAT 0x0f
+
+static bool read_number(struct cursor *in, uint8_t encoding, uint64_t *out)
+{
+	static const uint8_t sizes[] = { [DW_EH_PE_absptr] = 8,
+					 [DW_EH_PE_udata2] = 2,
+					 [DW_EH_PE_udata4] = 4,
+					 [DW_EH_PE_udata8] = 8,
+					 [7] = 0 };
+	bool is_signed = encoding & DW_EH_PE_signed;
+	unsigned size = sizes[encoding & 7];
+
+	if ((encoding & 7) == DW_EH_PE_uleb128)
+		return cursor_leb(in, is_signed, out);
+	*out = 0;
+	if (!size || !cursor_read(in, out, size))
+		return false;
+	if (is_signed && *out >> (8 * size - 1))
+		*out |= UINT64_MAX << (8 * size - 1);
+	return true;
+}
+
+/* @here is the address of the pointer itself. */
+static bool read_pointer(struct cursor *in, uint8_t encoding, uint64_t here, uint64_t *out)
+{
+	uint8_t relation = encoding & ~ENCODING_FORMAT;
+
+	if (!read_number(in, encoding, out))
+		return false;
+	if (relation == DW_EH_PE_pcrel)
+		*out += here;
+	return relation == DW_EH_PE_pcrel || relation == DW_EH_PE_absptr;
+}
+
+/* Nothing marks the end for certain, but the header counts the functions. */
+static struct elf_range locate_by_header(const struct elf_file *elf, uint64_t *count)
+{
+	const struct elf_segment *segment = elf_file_segment(elf, PT_GNU_EH_FRAME);
+	if (!segment)
+		return (struct elf_range){ 0 };
+
+	AUTO(elf_window_release) struct elf_window window = elf_window_stream(elf, segment->range);
+	struct {
+		uint8_t version, pointer_encoding, count_encoding, table_encoding;
+	} header;
+	struct cursor in = elf_window_view(&window, 0, 32);
+	uint64_t address, stated;
+
+	if (!cursor_read(&in, &header, sizeof(header)) || header.version != 1 ||
+	    !read_pointer(&in, header.pointer_encoding, segment->range.address + sizeof(header),
+			  &address))
+		return (struct elf_range){ 0 };
+	if (read_number(&in, header.count_encoding, &stated))
+		*count = stated;
+	return elf_file_range_at(elf, address, 0);
+}
+
+struct eh_frame eh_frame_open(const struct elf_file *elf)
+{
+	const struct elf_section *section = elf_file_section(elf, ".eh_frame");
+	struct eh_frame frame = {
+		.functions_left = UINT64_MAX,
+		.commons = INTERN_MAP(struct eh_common, code_factor),
+		.current.position = UINT64_MAX,
+	};
+
+	frame.window = elf_window_stream(
+		elf, section ? section->range : locate_by_header(elf, &frame.functions_left));
+	return frame;
+}
+
+void eh_frame_release(struct eh_frame *frame)
+{
+	elf_window_release(&frame->window);
+	intern_release(&frame->commons);
+}
+
+static bool read_augmentation(struct cursor *in, const char *letters, struct eh_common *common)
+{
+	struct cursor data;
+	uint64_t size, personality;
+	uint8_t encoding;
+	bool good = letters[0] == 'z' && cursor_uleb(in, &size) && cursor_slice(in, size, &data);
+
+	common->has_augmentation = true;
+	while (good && *++letters) {
+		if (*letters == 'R')
+			good = cursor_u8(&data, &common->address_encoding);
+		else if (*letters == 'L')
+			good = cursor_u8(&data, &encoding);
+		else if (*letters == 'P')
+			good = cursor_u8(&data, &encoding) &&
+			       read_number(&data, encoding, &personality);
+		else if (*letters == 'S')
+			common->is_signal = true;
+		else
+			good = false;
+	}
+	return good;
+}
+
+static void read_common(struct eh_frame *frame, uint64_t position, struct cursor in)
+{
+	struct eh_common common = { .position = position };
+	const char *augmentation;
+	uint8_t version;
+
+	/* Version 1 has a byte for the column, which reads the same for any real register. */
+	if (!cursor_u8(&in, &version) || (version != 1 && version != 3) ||
+	    !cursor_string(&in, &augmentation) || !cursor_uleb(&in, &common.code_factor) ||
+	    !cursor_sleb(&in, &common.data_factor) || !cursor_uleb(&in, &common.return_column) ||
+	    (augmentation[0] && !read_augmentation(&in, augmentation, &common)) ||
+	    in.left > sizeof(common.instructions) || frame->commons.count >= MAX_COMMONS)
+		return;
+	common.instruction_size = in.left;
+	cursor_read(&in, common.instructions, in.left);
+	intern_add(&frame->commons, &common);
+}
+
+static bool select_common(struct eh_frame *frame, uint64_t position)
+{
+	if (frame->current.position == position)
+		return true;
+
+	uint32_t id = intern_find(&frame->commons, &position);
+
+	if (id != INTERN_ABSENT)
+		frame->current = *(struct eh_common *)intern_at(&frame->commons, id);
+	return id != INTERN_ABSENT;
+}
+
+static bool read_function(const struct eh_common *common, uint64_t here, struct cursor in,
+			  struct eh_function *out)
+{
+	uint64_t skipped;
+
+	if (!read_pointer(&in, common->address_encoding, here, &out->address) ||
+	    !read_number(&in, common->address_encoding, &out->size) ||
+	    (common->has_augmentation &&
+	     !(cursor_uleb(&in, &skipped) && cursor_skip(&in, skipped))))
+		return false;
+	out->common = common;
+	out->instructions = in;
+	return out->size && out->address + out->size > out->address;
+}
+
+bool eh_frame_next(struct eh_frame *frame, struct eh_function *out)
+{
+	uint32_t length, distance;
+
+	while (frame->functions_left &&
+	       elf_window_read(&frame->window, frame->position, &length, sizeof(length)) &&
+	       length <= MAX_ENTRY_BYTES) {
+		uint64_t start = frame->position, body = start + sizeof(length);
+		struct cursor in = elf_window_view(&frame->window, body, length);
+
+		if (in.left < length || !cursor_u32(&in, &distance))
+			break;
+		frame->position = body + length;
+		if (!distance) {
+			read_common(frame, start, in);
+			continue;
+		}
+		frame->functions_left--;
+		if (distance <= body && select_common(frame, body - distance) &&
+		    read_function(&frame->current,
+				  frame->window.range.address + body + sizeof(distance), in, out))
+			return true;
+	}
+	return false;
+}

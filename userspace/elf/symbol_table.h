@@ -1,0 +1,15 @@
+/* Where a file keeps its symbols. */
+#pragma once
+
+#include "elf/contents.h"
+
+/* Both ranges are empty if the file has no such table. */
+struct elf_symbol_table {
+	struct elf_range symbols;
+	struct elf_range names;
+};
+
+/* .symtab, which lists every function. */
+struct elf_symbol_table elf_full_symbols(const struct elf_file *elf);
+/* .dynsym, which lists those that are exported. */
+struct elf_symbol_table elf_dynamic_symbols(const struct elf_file *elf);

@@ -1,0 +1,36 @@
+/* Everything in a file, and in its debug files, that marks out a function. */
+#pragma once
+
+#include "elf/window.h"
+
+enum candidate_origin {
+	ORIGIN_GO,
+	ORIGIN_PLT,
+	ORIGIN_FULL, /* .symtab, of the file itself or of a debug file. */
+	ORIGIN_DYNAMIC,
+	ORIGIN_FDE, /* The only one without a name. */
+	ORIGINS,
+};
+
+struct candidate {
+	uint32_t offset; /* In the file. */
+	uint32_t size;   /* 0 if the symbol does not say. */
+	uint32_t name;   /* A position in the names of its origin. */
+	uint8_t origin;
+	uint8_t binding;
+	bool is_label; /* The symbol has no type, so it may be anything. */
+};
+
+struct candidates {
+	const struct elf_file *elf;
+	struct elf_file *embedded;
+	ARRAY(struct candidate) list; /* By offset. */
+	struct elf_window names[ORIGINS];
+	size_t limit;
+	bool overflowed;
+};
+
+/* Takes at most @limit. If not @named, only FDEs. @debug may be NULL. */
+struct candidates candidates_collect(const struct elf_file *elf, const struct elf_file *debug,
+				     size_t limit, bool named);
+void candidates_release(struct candidates *candidates);

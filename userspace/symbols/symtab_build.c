@@ -1,0 +1,176 @@
+/* Chooses one name and one size for each place where candidates say that a function starts. */
+#include <errno.h>
+#include <sys/param.h>
+
+#include "symbols/candidates.h"
+#include "symbols/demangle.h"
+#include "symbols/symtab.h"
+#include "symbols/symtab_format.h"
+
+/* Identical code folding can give one function thousands of names. */
+#define MAX_ALIASES 64
+/* A function has up to three candidates, and takes at least 12 bytes with its name. */
+#define BYTES_PER_CANDIDATE 4
+
+struct builder {
+	struct candidates candidates;
+	struct buffer *out;
+	struct name_writer names;
+	uint32_t covered_to; /* The furthest end of a function so far. */
+};
+
+/* The candidates that share an offset. */
+struct group {
+	const struct candidate *first, *end;
+	uint32_t symbol_size, fde_size;
+	uint32_t room; /* Up to the next group. 0 after the last. */
+};
+
+/* Lower is better: the name that a programmer would have called it by. */
+static uint64_t alias_cost(const struct candidate *candidate, const char *name)
+{
+	uint64_t cost = candidate->origin != ORIGIN_GO;
+
+	cost = cost << 1 | !candidate->size;
+	cost = cost << 1 | candidate->is_label;
+	cost = cost << 1 | (candidate->binding == STB_LOCAL);
+	cost = cost << 16 | strspn(name, "_");
+	cost = cost << 1 | (candidate->binding == STB_WEAK);
+	return cost << 16 | strcspn(name, "@");
+}
+
+/* Returns the candidate whose name is now in @best, or NULL. */
+static const struct candidate *choose_alias(struct builder *builder, const struct group *group,
+					    char best[ELF_MAX_STRING])
+{
+	const struct candidate *chosen = NULL;
+	uint64_t lowest = UINT64_MAX;
+	char name[ELF_MAX_STRING];
+
+	for (const struct candidate *alias = group->first;
+	     alias < group->end && alias - group->first < MAX_ALIASES; alias++) {
+		if (alias->origin == ORIGIN_FDE)
+			continue;
+		elf_window_string(&builder->candidates.names[alias->origin], alias->name, name);
+
+		uint64_t cost = alias_cost(alias, name);
+
+		if (name[0] && (cost < lowest || (cost == lowest && strcmp(name, best) < 0))) {
+			memcpy(best, name, strlen(name) + 1);
+			lowest = cost;
+			chosen = alias;
+		}
+	}
+	return chosen;
+}
+
+/* 0 if @chosen names no function. */
+static uint32_t named_size(const struct builder *builder, const struct group *group,
+			   const struct candidate *chosen)
+{
+	if (chosen->size)
+		return chosen->origin == ORIGIN_GO ? chosen->size : group->symbol_size;
+	if (chosen->offset < builder->covered_to)
+		return 0;
+	/* Assembly often gives no size. Where all functions are listed, the next one ends it. */
+	if (!group->fde_size && chosen->origin == ORIGIN_FULL && !chosen->is_label)
+		return group->room;
+	return group->fde_size;
+}
+
+static void add_function(struct builder *builder, struct symtab_function function, const char *name)
+{
+	buffer_append(builder->out, &function, sizeof(function));
+	name_writer_add(&builder->names, name);
+	builder->covered_to = MAX(builder->covered_to, function.offset + function.size);
+}
+
+static void add_group(struct builder *builder, const struct group *group)
+{
+	char symbol[ELF_MAX_STRING], shown[MAX_NAME_BYTES];
+	const struct candidate *chosen = choose_alias(builder, group, symbol);
+	uint32_t offset = group->first->offset;
+	uint32_t size = chosen ? named_size(builder, group, chosen) : 0;
+
+	if (size) {
+		demangle(symbol, shown);
+		add_function(builder, (struct symtab_function){ offset, size, true }, shown);
+	} else if (group->fde_size && offset + group->fde_size > builder->covered_to) {
+		add_function(builder, (struct symtab_function){ offset, group->fde_size }, "");
+	}
+}
+
+static struct group group_at(const struct candidate *first, const struct candidate *last)
+{
+	struct group group = { first, first };
+
+	for (; group.end <= last && group.end->offset == first->offset; group.end++) {
+		uint32_t *size =
+			group.end->origin == ORIGIN_FDE ? &group.fde_size : &group.symbol_size;
+
+		*size = MAX(*size, group.end->size);
+	}
+	if (group.end <= last)
+		group.room = group.end->offset - first->offset;
+	return group;
+}
+
+static void start_table(const struct elf_file *elf, struct buffer *out)
+{
+	struct symtab_header header = { 0 };
+
+	out->size = 0;
+	buffer_extend(out, sizeof(header));
+	for (size_t i = 0; i < elf->segments.count; i++) {
+		const struct elf_segment *segment = &elf->segments.items[i];
+
+		if (segment->type == PT_LOAD) {
+			buffer_append(out, &segment->range, sizeof(segment->range));
+			header.segment_count++;
+		}
+	}
+	memcpy(out->bytes, &header, sizeof(header));
+}
+
+static void builder_release(struct builder *builder)
+{
+	candidates_release(&builder->candidates);
+	name_writer_release(&builder->names);
+}
+
+static bool build(const struct elf_file *elf, const struct elf_file *debug, size_t byte_limit,
+		  bool named, struct buffer *out)
+{
+	AUTO(buffer_release) struct buffer names = { 0 };
+	AUTO(builder_release)
+	struct builder builder = { candidates_collect(elf, debug, byte_limit / BYTES_PER_CANDIDATE,
+						      named),
+				   out,
+				   { &names } };
+	const struct candidate *list = builder.candidates.list.items;
+	size_t count = builder.candidates.list.count;
+
+	start_table(elf, out);
+	for (size_t i = 0; i < count && out->size + names.size <= byte_limit;) {
+		struct group group = group_at(&list[i], &list[count - 1]);
+
+		add_group(&builder, &group);
+		i = group.end - list;
+	}
+	name_writer_finish(&builder.names);
+	((struct symtab_header *)out->bytes)->function_count = builder.names.count;
+	buffer_append(out, names.bytes, names.size);
+	return !builder.candidates.overflowed && out->size <= byte_limit;
+}
+
+struct error *symtab_build(struct elf_file *elf, struct elf_file *debug, size_t byte_limit,
+			   struct buffer *out, bool *degraded)
+{
+	byte_limit = MIN(byte_limit, INT32_MAX);
+	*degraded = !build(elf, debug, byte_limit, true, out);
+	if (*degraded && !build(elf, NULL, byte_limit, false, out))
+		start_table(elf, out);
+	if (out->size > byte_limit)
+		return error_os(E2BIG, "a symbol table of over %zu bytes", byte_limit);
+	return NULL;
+}

@@ -1,0 +1,43 @@
+#include "unwind/expression.h"
+
+#include <dwarf.h>
+
+static bool take(struct cursor *in, uint8_t operation)
+{
+	return in->left && *in->at == operation && cursor_skip(in, 1);
+}
+
+/* One of the 32 operations from @first on that hold their operand themselves. */
+static bool take_numbered(struct cursor *in, uint8_t first, uint64_t *number)
+{
+	uint8_t operation;
+
+	if (!cursor_u8(in, &operation))
+		return false;
+	*number = (uint8_t)(operation - first);
+	return *number < 32;
+}
+
+/* ((pc & 15) >= threshold) << 3, added to what came before. */
+static bool take_plt_test(struct cursor *in, uint64_t *threshold)
+{
+	return take(in, DW_OP_breg16) && take(in, 0) && take(in, DW_OP_lit15) &&
+	       take(in, DW_OP_and) && take_numbered(in, DW_OP_lit0, threshold) &&
+	       *threshold < PLT_ENTRY_BYTES && take(in, DW_OP_ge) && take(in, DW_OP_lit3) &&
+	       take(in, DW_OP_shl) && take(in, DW_OP_plus);
+}
+
+struct expression expression_recognise(struct cursor in)
+{
+	struct expression found = { EXPRESSION_OFFSET };
+	bool good = take_numbered(&in, DW_OP_breg0, &found.base) && cursor_sleb(&in, &found.offset);
+
+	if (good && take(&in, DW_OP_deref)) {
+		found.kind = EXPRESSION_INDIRECT;
+		good = !take(&in, DW_OP_plus_uconst) || cursor_uleb(&in, &found.addend);
+	} else if (good && in.left) {
+		found.kind = EXPRESSION_PLT;
+		good = take_plt_test(&in, &found.addend);
+	}
+	return good && !in.left ? found : (struct expression){ EXPRESSION_OTHER };
+}

@@ -1,0 +1,59 @@
+/*
+ * Collects rules, a span of code at a time and the spans in any order, then lays them out as a
+ * table. A row takes four bytes here too.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "elf/contents.h"
+#include "unwind_table.h"
+
+struct row_span {
+	uint32_t start, end; /* File offsets. */
+	uint32_t first_row, end_row;
+};
+
+struct rows {
+	const struct elf_file *elf;
+	size_t byte_limit;
+	ARRAY(struct row_span) spans;
+	ARRAY(uint32_t) rows; /* The distance from the row before, above a rule code. */
+	struct intern rules;
+	size_t sorted;         /* How many spans are in order. */
+	struct elf_range open; /* The span being added to. */
+	uint64_t last;         /* Where its last row is, from its start. */
+};
+
+struct rows rows_create(const struct elf_file *elf, size_t byte_limit);
+void rows_release(struct rows *rows);
+/* Whether the table can no longer fit, so that going on is pointless. */
+bool rows_are_over_limit(const struct rows *rows);
+
+/*
+ * Opens a span, cut to its executable segment. False if nothing is left of it. Where two overlap,
+ * the one that starts later ends the other.
+ */
+bool rows_begin(struct rows *rows, uint64_t address, uint64_t size);
+/* @rule holds from @address on. Begin at the span's start, and never go back. */
+void rows_add(struct rows *rows, uint64_t address, const struct unwind_rule *rule);
+/* A span with one rule. */
+void rows_add_span(struct rows *rows, uint64_t address, uint64_t size, struct unwind_rule rule);
+
+void rows_sort(struct rows *rows);
+/* The code from @address on that no span covered at the last sort. Empty if one covers it. */
+struct elf_range rows_gap_at(const struct rows *rows, uint64_t address);
+struct error *rows_write_table(struct rows *rows, struct buffer *out);
+
+/* The rule of a frame that holds @depth bytes below its return address. */
+static inline struct unwind_rule rule_at_depth(int32_t depth)
+{
+	return (struct unwind_rule){ .kind = UNWIND_OFFSET,
+				     .base = REGISTER_SP,
+				     .return_register = UNWIND_RETURN_BELOW_CFA,
+				     .offset = depth + ARCH_WORD };
+}
+
+static inline struct unwind_rule rule_of_kind(enum unwind_kind kind)
+{
+	return (struct unwind_rule){ .kind = kind };
+}

@@ -1,0 +1,11 @@
+#include "unwind/table.h"
+
+#include "unwind/sources.h"
+
+struct error *unwind_table_build(struct elf_file *elf, size_t byte_limit, struct buffer *out)
+{
+	AUTO(rows_release) struct rows rows = rows_create(elf, byte_limit);
+
+	rows_from_eh_frame(&rows);
+	return rows_write_table(&rows, out);
+}
