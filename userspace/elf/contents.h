@@ -43,7 +43,7 @@ struct elf_file {
 	ARRAY(struct elf_segment) segments;
 	ARRAY(struct elf_section) sections;
 	struct buffer section_names;
-	char build_id[2 * ELF_MAX_BUILD_ID + 1];
+	char build_id[ELF_BUILD_ID_TEXT];
 	bool has_go_note;
 };
 

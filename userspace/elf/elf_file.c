@@ -80,6 +80,13 @@ const char *elf_file_build_id(const struct elf_file *elf)
 	return elf->build_id;
 }
 
+bool elf_format_build_id(const uint8_t *bytes, size_t size, char out[ELF_BUILD_ID_TEXT])
+{
+	for (size_t i = 0; size <= ELF_MAX_BUILD_ID && i < size; i++)
+		(void)snprintf(out + 2 * i, 3, "%02x", bytes[i]);
+	return size && size <= ELF_MAX_BUILD_ID;
+}
+
 static struct elf_range range_in_file(const struct elf_file *elf, uint64_t address, uint64_t offset,
 				      uint64_t size)
 {
@@ -150,11 +157,8 @@ static void read_notes(struct elf_file *elf, struct elf_range range, size_t alig
 	       cursor_skip(&in, (bytes - in.at) & (alignment - 1)) &&
 	       cursor_slice(&in, note.n_descsz, &body)) {
 		elf->has_go_note |= note_is_from(name, "Go");
-		if (note.n_type != NT_GNU_BUILD_ID || !note_is_from(name, "GNU") ||
-		    body.left > ELF_MAX_BUILD_ID)
-			continue;
-		for (size_t i = 0; i < body.left; i++)
-			(void)snprintf(elf->build_id + 2 * i, 3, "%02x", body.at[i]);
+		if (note.n_type == NT_GNU_BUILD_ID && note_is_from(name, "GNU"))
+			elf_format_build_id(body.at, body.left, elf->build_id);
 	}
 }
 

@@ -8,6 +8,7 @@
 
 /* A longer build id counts as none. */
 #define ELF_MAX_BUILD_ID 64
+#define ELF_BUILD_ID_TEXT (2 * ELF_MAX_BUILD_ID + 1)
 
 struct elf_file;
 
@@ -31,6 +32,9 @@ bool elf_file_address_to_offset(const struct elf_file *elf, uint64_t address, ui
  * read-only, and never one from another build.
  */
 int elf_file_open_debug_file(struct elf_file *elf, int root_fd, const char *path);
+
+/* False if @size is 0 or too long. */
+bool elf_format_build_id(const uint8_t *bytes, size_t size, char out[ELF_BUILD_ID_TEXT]);
 
 #define ELF_SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 /* Where a tree at @directory keeps the debug file for a @build_id that is not empty. Free it. */
