@@ -4,14 +4,7 @@
 #include "base/error.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
-
-/* From @since_ms, included, to @until_ms, excluded. */
-struct window {
-	int64_t since_ms;
-	int64_t until_ms;
-};
-
-#define WINDOW_ALL ((struct window){ INT64_MIN, INT64_MAX })
+#include "store/window.h"
 
 struct store_summary {
 	struct window span; /* Empty if nothing was recorded. */
@@ -39,7 +32,7 @@ struct store_visitor {
 				       const struct stream *stream);
 	/* Those that overlap the window, uncut. */
 	struct error *(*interval)(void *context, const struct interval *interval);
-	/* Only those in the window. */
+	/* Only those in the window, in no particular order. */
 	struct error *(*samples)(void *context, const struct sample *samples, size_t count);
 	/* @progress is the share of the scan that is done, from 0 to 1. */
 	struct error *(*end_segment)(void *context, double progress);

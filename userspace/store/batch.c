@@ -1,0 +1,89 @@
+#include "store/batch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/io.h"
+#include "store/seal.h"
+#include "store/segment_encoder.h"
+
+#define BLOCK_SAMPLE_COUNT 8192
+#define BLOCK_INTERVAL_COUNT 1024
+
+static struct error *drain(struct buffer *bytes, int fd)
+{
+	size_t size = bytes->size;
+
+	bytes->size = 0;
+	return io_write_all(fd, bytes->bytes, size);
+}
+
+/* Writes all but the seal, which it leaves ready in @manifest and @seal. */
+static struct error *write_blocks(const struct store_batch *batch, int fd,
+				  struct manifest *manifest, struct block_header *seal)
+{
+	AUTO(segment_encoder_release) struct segment_encoder encoder = { 0 };
+	AUTO(records_release) struct records records = { 0 };
+	AUTO(buffer_release) struct buffer bytes = { 0 };
+	struct error *err = segment_encoder_start(&encoder, batch->profile, manifest, &bytes);
+	size_t sample = 0, interval = 0;
+
+	*seal = (struct block_header){ .kind = BLOCK_SEAL, .tag = encoder.tag };
+	while (!err && (sample < batch->sample_count || interval < batch->interval_count)) {
+		records.samples.count = records.intervals.count = 0;
+		while (sample < batch->sample_count && records.samples.count < BLOCK_SAMPLE_COUNT)
+			array_push(&records.samples, batch->samples[sample++]);
+		while (interval < batch->interval_count &&
+		       records.intervals.count < BLOCK_INTERVAL_COUNT)
+			array_push(&records.intervals, batch->intervals[interval++]);
+		ledger_add(&manifest->ledger, &records);
+		window_extend(&seal->span, records_span(&records));
+		err = segment_encoder_add(&encoder, &records, &bytes) ?: drain(&bytes, fd);
+	}
+	return err ?: drain(&bytes, fd);
+}
+
+struct error *store_batch_export(const struct store_batch *batch, int fd)
+{
+	AUTO(buffer_release) struct buffer bytes = { 0 };
+	struct manifest manifest = { *batch->stream };
+	struct block_header seal;
+
+	return write_blocks(batch, fd, &manifest, &seal) ?:
+		       manifest_encode(&manifest, seal, &bytes) ?: drain(&bytes, fd);
+}
+
+static struct error *add_segment(const struct store_batch *batch, struct catalog *catalog)
+{
+	struct manifest manifest = { *batch->stream };
+	struct store_file file = { FILE_PARTIAL };
+	struct block_header seal;
+
+	struct error *err = seal_take_over(catalog, &manifest.ledger, &file.sequence);
+	if (err)
+		return err;
+
+	AUTO(fd_release) int fd = catalog_open_file(catalog, &file, O_WRONLY | O_CREAT | O_EXCL);
+	if (fd < 0)
+		return error_os(errno, "creating a segment");
+	err = write_blocks(batch, fd, &manifest, &seal) ?:
+		      seal_segment(catalog, file, &manifest.ledger);
+	if (err)
+		catalog_remove(catalog, &file);
+	return err;
+}
+
+struct error *store_batch_import(const struct store_batch *batch, const char *directory)
+{
+	AUTO(catalog_release) struct catalog catalog = CATALOG_CLOSED;
+	AUTO(fd_release) int lock = -1;
+	bool is_new = access(directory, F_OK) != 0;
+
+	struct error *err = catalog_lock(directory, &catalog, &lock);
+	if (err)
+		return err;
+	err = add_segment(batch, &catalog);
+	if (err && is_new)
+		catalog_remove_empty(&catalog);
+	return err ? error_wrap(err, "importing into %s", directory) : NULL;
+}

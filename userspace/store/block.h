@@ -1,0 +1,144 @@
+/*
+ * Every file of a store is a run of blocks: a checksummed header, then one zstd frame that holds
+ * columns of bytes. docs/store-format.md describes them.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/error.h"
+#include "store/window.h"
+
+#define STORE_FORMAT_VERSION 1
+#define BLOCK_MOST_BYTES (64 << 20)
+#define BLOCK_COLUMNS 24
+
+/* Readers skip kinds that they do not know. */
+enum block_kind {
+	BLOCK_OPENING = 1,
+	BLOCK_DICTIONARY,
+	BLOCK_SAMPLES,
+	BLOCK_TOTALS,
+	BLOCK_SUMS,
+	BLOCK_SEAL,
+	BLOCK_NAMES,
+};
+
+/* Every version keeps this layout, so that any reader can tell a newer file from a damaged one. */
+struct block_header {
+	uint32_t magic;
+	uint16_t version;
+	uint16_t kind;
+	uint32_t tag; /* Shared by the blocks of one segment. */
+	uint32_t size;
+	struct window span;
+	uint32_t body_checksum;
+	uint32_t header_checksum;
+};
+
+struct block {
+	struct block_header header;
+	uint64_t offset;
+};
+
+static inline uint64_t block_end(const struct block *block)
+{
+	return block->offset + sizeof(block->header) + block->header.size;
+}
+
+/* A body being written. Zeroed is empty. */
+struct block_draft {
+	struct buffer columns[BLOCK_COLUMNS];
+};
+
+void block_draft_release(struct block_draft *draft);
+/* Appends @draft to @out and empties it. @header gives the kind, the tag and the span. */
+struct error *block_encode(struct block_header header, struct block_draft *draft,
+			   struct buffer *out);
+
+static inline void draft_put(struct block_draft *draft, int column, uint64_t value)
+{
+	buffer_uleb(&draft->columns[column], value);
+}
+
+/* Differences wrap around, so that any two values have one. */
+static inline void draft_put_change(struct block_draft *draft, int column, uint64_t value,
+				    uint64_t before)
+{
+	buffer_sleb(&draft->columns[column], (int64_t)(value - before));
+}
+
+/*
+ * For values of about two bytes. The low byte, which is mostly noise, goes to the next column so
+ * that it does not blur the statistics of the rest. Zero has no low byte.
+ */
+static inline void draft_put_wide(struct block_draft *draft, int column, uint64_t value)
+{
+	draft_put(draft, column, (value + 255) >> 8);
+	if (value)
+		buffer_u8(&draft->columns[column + 1], (uint8_t)(value - 1));
+}
+
+struct block_index {
+	ARRAY(struct block) blocks;
+	uint64_t file_size;
+};
+
+/* Finds each block that has a sound header and lies whole in @fd, from byte @from on. */
+struct error *block_index_read(int fd, uint64_t from, struct block_index *out);
+void block_index_release(struct block_index *index);
+/* False unless a block of @kind, in a version that we read, starts at @offset. */
+bool block_find_at(int fd, uint64_t offset, enum block_kind kind, struct block *out);
+
+/* A body being read. A read past a column's end gives zero and sets @failed. */
+struct block_body {
+	struct buffer bytes;
+	struct cursor columns[BLOCK_COLUMNS];
+	bool failed;
+};
+
+/* False if the block is damaged. @body may be reused. */
+bool block_read(int fd, const struct block *block, struct block_body *body);
+void block_body_release(struct block_body *body);
+
+static inline bool body_has(const struct block_body *body, int column)
+{
+	return !body->failed && body->columns[column].left;
+}
+
+static inline uint64_t body_get(struct block_body *body, int column)
+{
+	uint64_t value = 0;
+
+	body->failed |= !cursor_uleb(&body->columns[column], &value);
+	return value;
+}
+
+static inline uint64_t body_get_change(struct block_body *body, int column, uint64_t before)
+{
+	int64_t change = 0;
+
+	body->failed |= !cursor_sleb(&body->columns[column], &change);
+	return before + (uint64_t)change;
+}
+
+static inline uint64_t body_get_wide(struct block_body *body, int column)
+{
+	uint64_t high = body_get(body, column);
+	uint8_t low = 0;
+
+	if (!high)
+		return 0;
+	body->failed |= !cursor_u8(&body->columns[column + 1], &low);
+	return ((high - 1) << 8) + low + 1;
+}
+
+/* It holds until @body is read into again. */
+static inline const char *body_get_text(struct block_body *body, int column)
+{
+	const char *text = "";
+
+	body->failed |= !cursor_string(&body->columns[column], &text);
+	return text;
+}

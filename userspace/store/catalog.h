@@ -1,0 +1,59 @@
+/* The files of a store's directory. Their names say enough for a query to pass over most. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "store/window.h"
+
+enum file_kind {
+	FILE_SEALED,
+	FILE_OPEN,    /* Being written, or left so by a crash. */
+	FILE_PARTIAL, /* An import under way, which readers ignore. */
+	FILE_NAMES,   /* Late names for one process, learnt during one segment. */
+};
+
+struct store_file {
+	enum file_kind kind;
+	uint64_t sequence;
+	struct window span; /* Of a sealed segment. */
+	uint64_t process;   /* Of late names. */
+	uint64_t bytes;
+};
+
+struct file_name {
+	char text[80];
+};
+
+struct file_name store_file_name(const struct store_file *file);
+
+typedef ARRAY(struct store_file) file_list;
+
+struct catalog {
+	char *path;
+	int fd;
+	file_list segments; /* By sequence. */
+	file_list names;    /* By process, then sequence. */
+	file_list partials;
+	uint64_t bytes;
+};
+
+#define CATALOG_CLOSED ((struct catalog){ .fd = -1 })
+
+/* Opens the directory, without listing it yet. */
+struct error *catalog_open(const char *path, struct catalog *out);
+void catalog_release(struct catalog *catalog);
+/* Lists the files whose names are exactly ours, and no others. */
+struct error *catalog_list(struct catalog *catalog);
+
+/* These follow no symbolic link and wait for no FIFO. They return -1 and set errno on failure. */
+int catalog_open_file(const struct catalog *catalog, const struct store_file *file, int flags);
+int catalog_remove(const struct catalog *catalog, const struct store_file *file);
+/* For reading. Finds a segment that has been sealed since it was listed, and updates @file. */
+int catalog_open_segment(const struct catalog *catalog, struct store_file *file);
+
+/* Creates the directory if need be, opens it and takes the writer's lock, which @lock holds. */
+struct error *catalog_lock(const char *path, struct catalog *out, int *lock);
+/* Takes back a store that has nothing in it. */
+void catalog_remove_empty(const struct catalog *catalog);
+/* False if no writer has ever been here. */
+bool catalog_probe_lock(const struct catalog *catalog, bool *is_held);

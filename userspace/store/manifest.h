@@ -1,0 +1,42 @@
+/* What a segment says of itself, in its first block and again in its seal. */
+#pragma once
+
+#include "store/records.h"
+
+/*
+ * Running totals since the store was made. Each segment carries them on from the one before, so
+ * they outlast retention, and the newest segment alone gives them.
+ */
+struct ledger {
+	uint64_t store_id;
+	uint64_t samples;
+	uint64_t recorded_ms;
+	uint64_t agent_cpu_ns;
+	/* How much time has passed for certain, and the two clocks when that was worked out. */
+	uint64_t age_ms;
+	uint64_t boot_clock_ms;
+	uint64_t wall_clock_ms;
+	/* The newest interval. */
+	uint64_t last_since_ms;
+	uint64_t last_until_ms;
+	uint64_t last_cpu_ns;
+	uint64_t last_memory_bytes;
+	uint64_t counters[COUNTERS];
+};
+
+struct manifest {
+	struct stream stream;
+	struct ledger ledger;
+	uint64_t sums_offset; /* In a seal: where the segment's BLOCK_SUMS is, or 0. */
+};
+
+/* That of a new store. */
+struct ledger ledger_create(void);
+void ledger_add(struct ledger *ledger, const struct records *records);
+/* Brings the age up to now. */
+void ledger_advance(struct ledger *ledger);
+
+struct error *manifest_encode(const struct manifest *manifest, struct block_header header,
+			      struct buffer *out);
+/* Sets *out only on success. */
+bool manifest_read(int fd, const struct block *block, struct manifest *out);

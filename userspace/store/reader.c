@@ -1,0 +1,165 @@
+#include "store/reader.h"
+
+#include "base/log.h"
+#include "store/renamer.h"
+#include "store/store.h"
+
+struct scan {
+	struct store *store;
+	struct window window;
+	enum store_detail detail;
+	const struct store_visitor *visitor;
+	double progress;
+};
+
+static bool is_wanted(const struct scan *scan, const struct block *block)
+{
+	return block->header.kind == BLOCK_SAMPLES && window_meets(scan->window, block->header.span);
+}
+
+static struct error *visit_intervals(const struct scan *scan, const struct records *records)
+{
+	const struct store_visitor *visitor = scan->visitor;
+	struct error *err = NULL;
+
+	for (size_t i = 0; !err && visitor->interval && i < records->intervals.count; i++) {
+		const struct interval *interval = &records->intervals.items[i];
+
+		if (window_has_time(scan->window, interval->since_ms) ||
+		    window_meets(scan->window,
+				 (struct window){ interval->since_ms, interval->until_ms }))
+			err = visitor->interval(visitor->context, interval);
+	}
+	return err;
+}
+
+static struct error *visit_records(const struct scan *scan, const struct records *records)
+{
+	const struct store_visitor *visitor = scan->visitor;
+	struct error *err = visit_intervals(scan, records);
+
+	if (err || !visitor->samples || !records->samples.count)
+		return err;
+	return visitor->samples(visitor->context, records->samples.items, records->samples.count);
+}
+
+static bool read_window(const struct scan *scan, struct segment *segment, const struct block *block,
+			struct renamer *renamer)
+{
+	struct records *records = &segment->records;
+	size_t kept = 0;
+
+	if (!is_wanted(scan, block) || !segment_read_samples(segment, block))
+		return false;
+	if (!window_covers(scan->window, block->header.span)) {
+		array_for_each(sample, &records->samples) {
+			if (window_has_time(scan->window, sample->time_ms))
+				records->samples.items[kept++] = *sample;
+		}
+		records->samples.count = kept;
+	}
+	if (renamer)
+		renamer_apply(renamer, records->samples.items, records->samples.count);
+	return true;
+}
+
+static bool wants_totals(const struct scan *scan, struct window span)
+{
+	return scan->detail == STORE_TOTALS && window_covers(scan->window, span);
+}
+
+static struct error *visit_blocks(const struct scan *scan, struct segment *segment,
+				  struct renamer *renamer)
+{
+	const struct block *totals = segment_find(segment, BLOCK_TOTALS);
+	struct error *err = NULL;
+
+	if (totals && !renamer && wants_totals(scan, totals->header.span) &&
+	    segment_read_samples(segment, totals))
+		return visit_records(scan, &segment->records);
+	for (size_t i = 0; !err && i < segment->blocks.count; i++) {
+		if (read_window(scan, segment, &segment->blocks.items[i], renamer))
+			err = visit_records(scan, &segment->records);
+	}
+	return err;
+}
+
+static struct error *visit_segment(const struct scan *scan, struct segment *segment)
+{
+	const struct store_visitor *visitor = scan->visitor;
+	struct stream stream = segment_stream(segment);
+	struct window span = { 0 };
+	struct error *err = NULL;
+	uint64_t end = 0;
+
+	array_for_each(block, &segment->blocks) {
+		if (is_wanted(scan, block)) {
+			window_extend(&span, block->header.span);
+			end = block_end(block);
+		}
+	}
+	if (!end)
+		return NULL;
+	segment_load_dictionary(segment, end);
+
+	AUTO(renamer_release)
+	struct renamer *renamer = renamer_create(&scan->store->catalog, segment->profile, span);
+
+	/* A dry run, because the visitor is promised every renamed stack beforehand. */
+	for (size_t i = 0; renamer && i < segment->blocks.count; i++)
+		read_window(scan, segment, &segment->blocks.items[i], renamer);
+	if (visitor->begin_segment)
+		err = visitor->begin_segment(visitor->context, segment->profile, &stream);
+	err = err ?: visit_blocks(scan, segment, renamer);
+	if (!err && visitor->end_segment)
+		err = visitor->end_segment(visitor->context, scan->progress);
+	return err;
+}
+
+static struct error *scan_segment(const struct scan *scan, size_t index)
+{
+	AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
+
+	struct error *err = store_open_segment(scan->store, index, &segment);
+	if (err)
+		return err;
+	if (segment.fd < 0) {
+		if (!segment.is_open)
+			log_note("%s expired during the query, and is left out", segment.path);
+		return NULL;
+	}
+	if (!scan->store->summary.is_single_file)
+		err = segment_index(&segment);
+	err = err ?: visit_segment(scan, &segment);
+	segment_note_damage(&segment);
+	return err;
+}
+
+/* An open segment may have grown, and a slice's damage is worth a note wherever it is. */
+static bool may_meet(const struct store *store, size_t index, struct window window)
+{
+	if (store->summary.is_single_file)
+		return true;
+
+	const struct store_file *file = &store->catalog.segments.items[index];
+
+	return file->kind == FILE_OPEN || window_meets(window, file->span);
+}
+
+struct error *store_scan(struct store *store, struct window window, enum store_detail detail,
+			 const struct store_visitor *visitor)
+{
+	struct scan scan = { store, window, detail, visitor };
+	AUTO(array_release) ARRAY(size_t) chosen = { 0 };
+	struct error *err = NULL;
+
+	for (size_t i = 0; i < store->summary.segments; i++) {
+		if (may_meet(store, i, window))
+			array_push(&chosen, i);
+	}
+	for (size_t i = 0; !err && i < chosen.count; i++) {
+		scan.progress = (double)(i + 1) / (double)chosen.count;
+		err = scan_segment(&scan, chosen.items[i]);
+	}
+	return err;
+}

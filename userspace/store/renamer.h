@@ -1,0 +1,20 @@
+/* Applies late names to the samples of one segment. */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/sample.h"
+#include "store/catalog.h"
+
+struct renamer;
+
+/* NULL if no late name in @window fits a frame of @profile, which must outlive it. */
+struct renamer *renamer_create(const struct catalog *catalog, struct profile *profile,
+			       struct window window);
+void renamer_destroy(struct renamer *renamer);
+DEFINE_RELEASE(renamer, renamer_destroy)
+
+/* Gives each sample its stack as named at its time, adding to the profile what is new. */
+void renamer_apply(struct renamer *renamer, struct sample *samples, size_t count);
+
+/* The process whose late names could name @function, or 0. */
+uint64_t renamer_awaited_process(const struct profile *profile, uint32_t function);

@@ -1,0 +1,96 @@
+#include "store/seal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/io.h"
+#include "store/segment.h"
+
+static struct error *encode_ending(struct segment *segment, const struct block *last,
+				   const struct ledger *now, struct buffer *out)
+{
+	struct block_header header = { .tag = last->header.tag, .span = segment->span };
+	struct manifest manifest = { .ledger = *now };
+
+	segment_read_opening(segment, &manifest);
+	array_for_each(block, &segment->blocks) {
+		if (block->header.kind == BLOCK_SAMPLES && segment_read_records(segment, block))
+			ledger_add(&manifest.ledger, &segment->records);
+	}
+	manifest.ledger.age_ms = now->age_ms;
+	manifest.ledger.boot_clock_ms = now->boot_clock_ms;
+	manifest.ledger.wall_clock_ms = now->wall_clock_ms;
+	header.kind = BLOCK_SEAL;
+	return manifest_encode(&manifest, header, out);
+}
+
+static struct error *replace_tail(const struct catalog *catalog, const struct store_file *file,
+				  uint64_t offset, const struct buffer *tail)
+{
+	AUTO(fd_release) int fd = catalog_open_file(catalog, file, O_WRONLY | O_APPEND);
+	if (fd < 0 || ftruncate(fd, (off_t)offset))
+		return error_os(errno, "writing");
+
+	struct error *err = io_write_all(fd, tail->bytes, tail->size);
+
+	if (!err && fdatasync(fd))
+		err = error_os(errno, "syncing");
+	return err;
+}
+
+struct error *seal_segment(const struct catalog *catalog, struct store_file file,
+			   const struct ledger *ledger)
+{
+	AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
+	AUTO(buffer_release) struct buffer ending = { 0 };
+
+	struct error *err = segment_open(catalog, &file, &segment);
+	if (err)
+		return err;
+	segment.is_open = true;
+	err = segment_index(&segment);
+	if (err)
+		return err;
+
+	const struct block *last = segment_find(&segment, BLOCK_SAMPLES);
+	struct store_file sealed = { FILE_SEALED, file.sequence, segment.span };
+
+	if (!last)
+		return catalog_remove(catalog, &file) ? error_os(errno, "removing %s", segment.path) :
+							NULL;
+	err = encode_ending(&segment, last, ledger, &ending) ?:
+		      replace_tail(catalog, &file, block_end(last), &ending);
+	if (!err && renameat(catalog->fd, store_file_name(&file).text, catalog->fd,
+			     store_file_name(&sealed).text))
+		err = error_os(errno, "renaming");
+	if (err)
+		return error_wrap(err, "sealing %s", segment.path);
+	fsync(catalog->fd);
+	return NULL;
+}
+
+void seal_leftovers(const struct catalog *catalog, uint64_t sequence, const struct ledger *ledger)
+{
+	array_for_each(file, &catalog->segments) {
+		/* One that stays open is read all the same, only more slowly. */
+		if (file->kind == FILE_OPEN && file->sequence < sequence)
+			error_free(seal_segment(catalog, *file, ledger));
+	}
+}
+
+struct error *seal_take_over(struct catalog *catalog, struct ledger *ledger, uint64_t *sequence)
+{
+	struct error *err = catalog_list(catalog) ?: segment_newest_ledger(catalog, ledger);
+	if (err)
+		return err;
+	if (!ledger->store_id)
+		*ledger = ledger_create();
+	ledger_advance(ledger);
+	*sequence = 1;
+	if (catalog->segments.count)
+		*sequence += catalog->segments.items[catalog->segments.count - 1].sequence;
+	array_for_each(file, &catalog->partials)
+		catalog_remove(catalog, file);
+	seal_leftovers(catalog, *sequence, ledger);
+	return NULL;
+}

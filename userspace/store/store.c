@@ -1,0 +1,155 @@
+#include "store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+static struct error *with_remedy(struct error *err)
+{
+	if (error_number(err) == EACCES)
+		return error_remedy(err, "run as root, or join the group that owns the store "
+					 "(stacklog, for the service's)");
+	if (error_number(err) == ENOENT)
+		return error_remedy(err, "start stacklogd, make one with 'stacklog record', "
+					 "or name another with --store");
+	return err;
+}
+
+static struct error *not_a_store(const char *path)
+{
+	return error_remedy(error_new("%s is not a stacklog store", path),
+			    "give --store a directory that stacklogd or 'stacklog record' wrote, "
+			    "or a file from 'stacklog export --format stacklog'");
+}
+
+static struct error *adopt_slice_part(struct store *store, size_t index, struct segment *out)
+{
+	const struct slice_part *part = &store->slice_parts.items[index];
+	const struct block *blocks = store->slice_index.blocks.items + part->first;
+	bool is_last = index + 1 == store->slice_parts.count;
+
+	out->fd = fcntl(store->slice_fd, F_DUPFD_CLOEXEC, 0);
+	if (out->fd < 0)
+		return error_os(errno, "opening %s", store->catalog.path);
+	out->path = string_copy(store->catalog.path);
+	segment_adopt(out, blocks, part->count, index ? block_end(blocks - 1) : 0,
+		      is_last ? store->slice_index.file_size : block_end(blocks + part->count - 1));
+	return NULL;
+}
+
+struct error *store_open_segment(struct store *store, size_t index, struct segment *out)
+{
+	if (store->summary.is_single_file)
+		return adopt_slice_part(store, index, out);
+
+	struct error *err = segment_open(&store->catalog, &store->catalog.segments.items[index], out);
+
+	if (err && error_number(err) != ENOENT)
+		return with_remedy(err);
+	error_free(err);
+	return NULL;
+}
+
+static struct error *open_slice(struct store *store, const char *path, int fd)
+{
+	struct error *err = block_index_read(fd, 0, &store->slice_index);
+	const struct block_header *last = NULL;
+
+	store->slice_fd = fd;
+	store->catalog.path = string_copy(path);
+	if (err)
+		return error_wrap(err, "%s", path);
+	for (size_t i = 0; i < store->slice_index.blocks.count; i++) {
+		const struct block_header *header = &store->slice_index.blocks.items[i].header;
+
+		if (!last || last->kind == BLOCK_SEAL || header->kind == BLOCK_OPENING ||
+		    header->tag != last->tag)
+			array_push(&store->slice_parts, (struct slice_part){ i });
+		store->slice_parts.items[store->slice_parts.count - 1].count++;
+		if (header->kind == BLOCK_SAMPLES)
+			window_extend(&store->summary.span, header->span);
+		last = header;
+	}
+	store->summary.is_single_file = true;
+	store->summary.bytes = store->slice_index.file_size;
+	store->summary.segments = store->slice_parts.count;
+	return last ? NULL : not_a_store(path);
+}
+
+/* Only the oldest segment and the open ones are looked into: the rest have telling names. */
+static struct error *summarise_segment(struct store *store, size_t index)
+{
+	AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
+	struct store_file *file = &store->catalog.segments.items[index];
+	struct manifest opening;
+
+	if (index == 0 || file->kind == FILE_OPEN) {
+		struct error *err = store_open_segment(store, index, &segment);
+
+		if (!err && segment.fd >= 0 && segment.is_open) {
+			err = segment_index(&segment);
+			file->span = segment.span;
+		}
+		if (err)
+			return err;
+	}
+	if (index == 0 && segment.fd >= 0 && segment_read_opening(&segment, &opening))
+		store->summary.expired_until_ms =
+			(int64_t)opening.ledger.last_until_ms % STORE_MOST_MS;
+	window_extend(&store->summary.span, file->span);
+	return NULL;
+}
+
+static struct error *open_directory(struct store *store, const char *path)
+{
+	struct catalog *catalog = &store->catalog;
+
+	struct error *err = catalog_open(path, catalog) ?: catalog_list(catalog);
+	if (err)
+		return with_remedy(err);
+	if (!catalog_probe_lock(catalog, &store->summary.has_writer) && !catalog->segments.count)
+		return not_a_store(path);
+	store->summary.bytes = catalog->bytes;
+	store->summary.segments = catalog->segments.count;
+	for (size_t i = 0; !err && i < catalog->segments.count; i++)
+		err = summarise_segment(store, i);
+	return err;
+}
+
+struct error *store_open(const char *path, struct store **out)
+{
+	AUTO(store_release) struct store *store = memory_allocate(1, sizeof(*store));
+	AUTO(fd_release) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
+	struct error *err;
+
+	store->catalog = CATALOG_CLOSED;
+	store->slice_fd = -1;
+	if (fd < 0 || fstat(fd, &status))
+		return with_remedy(error_os(errno, "opening the store %s", path));
+	if (S_ISDIR(status.st_mode))
+		err = open_directory(store, path);
+	else if (S_ISREG(status.st_mode))
+		err = open_slice(store, path, fd_take(&fd));
+	else
+		err = not_a_store(path);
+	if (!err)
+		*out = TAKE(store);
+	return err;
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+	catalog_release(&store->catalog);
+	fd_release(&store->slice_fd);
+	block_index_release(&store->slice_index);
+	array_release(&store->slice_parts);
+	free(store);
+}
+
+const struct store_summary *store_summary(const struct store *store)
+{
+	return &store->summary;
+}

@@ -1,0 +1,22 @@
+/* The inside of an open store, for the files that read it. */
+#pragma once
+
+#include "store/reader.h"
+#include "store/segment.h"
+
+/* The blocks of one segment in an exported slice. */
+struct slice_part {
+	size_t first;
+	size_t count;
+};
+
+struct store {
+	struct store_summary summary;
+	struct catalog catalog; /* For a slice, only its path. */
+	int slice_fd;
+	struct block_index slice_index;
+	ARRAY(struct slice_part) slice_parts;
+};
+
+/* Opens the segment at @index. On success, a negative @out->fd means that it has just expired. */
+struct error *store_open_segment(struct store *store, size_t index, struct segment *out);
