@@ -66,8 +66,8 @@ static struct error *add_segment(const struct store_batch *batch, struct catalog
 	AUTO(fd_release) int fd = catalog_open_file(catalog, &file, O_WRONLY | O_CREAT | O_EXCL);
 	if (fd < 0)
 		return error_os(errno, "creating a segment");
-	err = write_blocks(batch, fd, &manifest, &seal) ?:
-		      seal_segment(catalog, file, &manifest.ledger);
+	err = write_blocks(batch, fd, &manifest, &seal)
+		      ?: seal_segment(catalog, file, &manifest.ledger);
 	if (err)
 		catalog_remove(catalog, &file);
 	return err;

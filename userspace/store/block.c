@@ -84,7 +84,8 @@ static struct error *compress(const struct block_draft *draft, struct buffer *ou
 		status = compress_part(context, part, is_last ? ZSTD_e_end : end, out);
 	}
 	ZSTD_freeCCtx(context);
-	return ZSTD_isError(status) ? error_new("compressing: %s", ZSTD_getErrorName(status)) : NULL;
+	return ZSTD_isError(status) ? error_new("compressing: %s", ZSTD_getErrorName(status))
+				    : NULL;
 }
 
 struct error *block_encode(struct block_header header, struct block_draft *draft,
@@ -117,8 +118,7 @@ static bool read_at(int fd, uint64_t offset, void *bytes, size_t size)
 
 static bool header_is_sound(const struct block_header *header)
 {
-	return header->magic == BLOCK_MAGIC &&
-	       header_checksum(header) == header->header_checksum;
+	return header->magic == BLOCK_MAGIC && header_checksum(header) == header->header_checksum;
 }
 
 /* The offset of the next sound header, or one past the stretch that was searched. */
@@ -154,8 +154,9 @@ struct error *block_index_read(int fd, uint64_t from, struct block_index *out)
 
 		if (is_sound && block.header.version > STORE_FORMAT_VERSION)
 			return error_remedy(
-				error_new("it has format version %u, and this program reads up to %d",
-					  block.header.version, STORE_FORMAT_VERSION),
+				error_new(
+					"it has format version %u, and this program reads up to %d",
+					block.header.version, STORE_FORMAT_VERSION),
 				"upgrade stacklog");
 		if (is_sound && block_end(&block) <= out->file_size &&
 		    window_is_storable(block.header.span)) {

@@ -75,8 +75,8 @@ static struct error *list_once(struct catalog *catalog, bool *is_steady)
 		if (fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW)) {
 			*is_steady = false;
 		} else if (S_ISREG(status.st_mode)) {
-			file_list *list = file.kind == FILE_NAMES ? &catalog->names :
-								    &catalog->segments;
+			file_list *list =
+				file.kind == FILE_NAMES ? &catalog->names : &catalog->segments;
 
 			file.bytes = status.st_size;
 			catalog->bytes += file.bytes;

@@ -226,7 +226,8 @@ static uint32_t get_labels(struct dictionary_decoder *decoder)
 		struct profile_label label = { id, get_string(decoder, COLUMN_LABELS) };
 
 		label.value = get_string(decoder, COLUMN_LABELS);
-		id = define(decoder, TABLE_LABELS, intern_append(&decoder->profile->labels, &label));
+		id = define(decoder, TABLE_LABELS,
+			    intern_append(&decoder->profile->labels, &label));
 	}
 	return id;
 }
@@ -255,7 +256,8 @@ bool dictionary_decode(struct dictionary_decoder *decoder, struct block_body *bo
 	decoder->body = body;
 	decoder->last_thread = (struct profile_thread){ 0 };
 	for (int table = 0; table < DICTIONARY_TABLES; table++) {
-		if (!numbering_resume(&decoder->tables[table], body_get(body, COLUMN_FIRST_NUMBERS)))
+		if (!numbering_resume(&decoder->tables[table],
+				      body_get(body, COLUMN_FIRST_NUMBERS)))
 			return false;
 	}
 	while (body_has(body, COLUMN_THREADS))

@@ -127,7 +127,8 @@ static void put_function(struct dictionary_encoder *encoder, uint32_t id)
 	put_string(encoder, COLUMN_STRINGS, function->name);
 	draft_put(&encoder->draft, COLUMN_ADDRESSES, function->address >> 8);
 	if (function->address >> 8)
-		buffer_u8(&encoder->draft.columns[COLUMN_ADDRESSES_LOW], (uint8_t)function->address);
+		buffer_u8(&encoder->draft.columns[COLUMN_ADDRESSES_LOW],
+			  (uint8_t)function->address);
 	else
 		draft_put(&encoder->draft, COLUMN_ADDRESSES, function->address);
 }
@@ -190,7 +191,8 @@ static void put_stack(struct dictionary_encoder *encoder, uint32_t node)
 
 static void put_labels(struct dictionary_encoder *encoder, uint32_t id)
 {
-	for (; !reference(encoder, TABLE_LABELS, id); id = profile_label(encoder->profile, id)->next)
+	for (; !reference(encoder, TABLE_LABELS, id);
+	     id = profile_label(encoder->profile, id)->next)
 		array_push(&encoder->chain, id);
 	draft_put(&encoder->draft, COLUMN_LABELS, reference(encoder, TABLE_LABELS, id) - 1);
 	draft_put(&encoder->draft, COLUMN_LABELS, encoder->chain.count);
@@ -210,7 +212,8 @@ static void put_thread(struct dictionary_encoder *encoder, uint32_t id)
 	draft_put_change(draft, COLUMN_THREADS, thread->start_ms, encoder->last_thread.start_ms);
 	draft_put_change(draft, COLUMN_THREADS, thread->pid, encoder->last_thread.pid);
 	draft_put_change(draft, COLUMN_THREADS, thread->tid, thread->pid);
-	draft_put_change(draft, COLUMN_THREADS, thread->parent_pid, encoder->last_thread.parent_pid);
+	draft_put_change(draft, COLUMN_THREADS, thread->parent_pid,
+			 encoder->last_thread.parent_pid);
 	draft_put(draft, COLUMN_LABELS, thread->uid);
 	draft_put(draft, COLUMN_LABELS, thread->exec_count);
 	put_string(encoder, COLUMN_LABELS, thread->comm);

@@ -94,8 +94,8 @@ static int compare_queued(const void *left_pointer, const void *right_pointer)
 {
 	const struct queued_name *left = left_pointer, *right = right_pointer;
 
-	return COMPARE(left->name.process, right->name.process) ?:
-		       COMPARE(left->order, right->order);
+	return COMPARE(left->name.process, right->name.process)
+		       ?: COMPARE(left->order, right->order);
 }
 
 struct error *name_queue_write(struct name_queue *queue, const struct catalog *catalog,
@@ -115,8 +115,8 @@ struct error *name_queue_write(struct name_queue *queue, const struct catalog *c
 		while (first && names[first - 1].name.process == file.process)
 			first--;
 
-		struct error *err = encode(names + first, queue->names.count - first, &block) ?:
-					    append(catalog, &file, &block);
+		struct error *err = encode(names + first, queue->names.count - first, &block)
+					    ?: append(catalog, &file, &block);
 		if (err)
 			return error_wrap(err, "%s/%s", catalog->path, store_file_name(&file).text);
 		*bytes += block.size;
@@ -191,7 +191,8 @@ void late_names_visit(const struct catalog *catalog, uint64_t process, struct wi
 			high = middle;
 	}
 	for (; low < catalog->names.count && files[low].process == process; low++) {
-		if (!visit_file(catalog, &files[low], &(struct names_visit){ window, visit, context }))
+		if (!visit_file(catalog, &files[low],
+				&(struct names_visit){ window, visit, context }))
 			log_note("%s/%s is damaged; some JIT code stays unnamed", catalog->path,
 				 store_file_name(&files[low]).text);
 	}

@@ -20,7 +20,8 @@ bool numbering_resume(struct numbering *numbering, uint64_t number)
 	if (number < next || number > UINT32_MAX)
 		return false;
 	if (number > next)
-		array_push(&numbering->runs, (struct numbering_run){ number, numbering->ids.count });
+		array_push(&numbering->runs,
+			   (struct numbering_run){ number, numbering->ids.count });
 	return true;
 }
 

@@ -14,7 +14,8 @@ struct scan {
 
 static bool is_wanted(const struct scan *scan, const struct block *block)
 {
-	return block->header.kind == BLOCK_SAMPLES && window_meets(scan->window, block->header.span);
+	return block->header.kind == BLOCK_SAMPLES &&
+	       window_meets(scan->window, block->header.span);
 }
 
 static struct error *visit_intervals(const struct scan *scan, const struct records *records)

@@ -19,7 +19,7 @@ void records_release(struct records *records)
 	array_release(&records->intervals);
 }
 
-struct window records_span(const struct records *records)
+struct window records_span(struct records *records)
 {
 	struct window span = { 0 };
 
@@ -61,8 +61,7 @@ void interval_merge(struct interval *interval, const struct interval *later)
 	interval->agent_memory_bytes = later->agent_memory_bytes;
 }
 
-void records_put_intervals(struct block_draft *draft, const struct records *records,
-			   struct window span)
+void records_put_intervals(struct block_draft *draft, struct records *records, struct window span)
 {
 	array_for_each(interval, &records->intervals) {
 		uint64_t present = 0;
@@ -173,8 +172,8 @@ static void put_samples(struct block_draft *draft, const struct records *records
 					 sample->count * settings.period);
 		}
 		draft_put(draft, COLUMN_THREADS,
-			  sample->thread == last.thread ? 0 :
-							  settings.top_thread - sample->thread + 1);
+			  sample->thread == last.thread ? 0
+							: settings.top_thread - sample->thread + 1);
 		if (header->kind == BLOCK_TOTALS) {
 			draft_put_change(draft, COLUMN_STACKS, sample->stack, last.stack);
 		} else {
@@ -188,7 +187,7 @@ static void put_samples(struct block_draft *draft, const struct records *records
 	}
 }
 
-struct error *records_encode(const struct records *records, struct block_header header,
+struct error *records_encode(struct records *records, struct block_header header,
 			     struct buffer *out)
 {
 	struct block_draft draft = { 0 };
@@ -258,8 +257,7 @@ static bool get_samples(struct block_body *body, const struct block_header *head
 	return !body->failed;
 }
 
-bool records_decode(struct block_body *body, const struct block_header *header,
-		    struct records *out)
+bool records_decode(struct block_body *body, const struct block_header *header, struct records *out)
 {
 	out->samples.count = 0;
 	return records_get_intervals(body, header->span, out) &&

@@ -144,7 +144,8 @@ void renamer_destroy(struct renamer *renamer)
 static uint32_t frame_at(const struct renamer *renamer, uint32_t frame, int64_t time_ms,
 			 struct window *valid)
 {
-	for (uint32_t at = renamer->newest_namings[frame]; at; at = renamer->namings.items[at].next) {
+	for (uint32_t at = renamer->newest_namings[frame]; at;
+	     at = renamer->namings.items[at].next) {
 		struct window window = renamer->namings.items[at].window;
 
 		if (time_ms < window.since_ms) {
@@ -174,7 +175,7 @@ static uint32_t stack_at(struct renamer *renamer, uint32_t stack, int64_t time_m
 		struct profile_stack old = *profile_stack(renamer->profile, stack);
 		struct profile_stack new = { renamed.stack, frame_at(renamer, old.frame, time_ms,
 								     &renamed.window) };
-		bool is_same = new.parent == old.parent && new.frame == old.frame;
+		bool is_same = new.parent == old.parent &&new.frame == old.frame;
 
 		renamed.stack = is_same ? stack : profile_add_stack(renamer->profile, new);
 		renamer->stacks[stack] = renamed;

@@ -56,10 +56,10 @@ struct error *seal_segment(const struct catalog *catalog, struct store_file file
 	struct store_file sealed = { FILE_SEALED, file.sequence, segment.span };
 
 	if (!last)
-		return catalog_remove(catalog, &file) ? error_os(errno, "removing %s", segment.path) :
-							NULL;
-	err = encode_ending(&segment, last, ledger, &ending) ?:
-		      replace_tail(catalog, &file, block_end(last), &ending);
+		return catalog_remove(catalog, &file) ? error_os(errno, "removing %s", segment.path)
+						      : NULL;
+	err = encode_ending(&segment, last, ledger, &ending)
+		      ?: replace_tail(catalog, &file, block_end(last), &ending);
 	if (!err && renameat(catalog->fd, store_file_name(&file).text, catalog->fd,
 			     store_file_name(&sealed).text))
 		err = error_os(errno, "renaming");
@@ -69,7 +69,7 @@ struct error *seal_segment(const struct catalog *catalog, struct store_file file
 	return NULL;
 }
 
-void seal_leftovers(const struct catalog *catalog, uint64_t sequence, const struct ledger *ledger)
+void seal_leftovers(struct catalog *catalog, uint64_t sequence, const struct ledger *ledger)
 {
 	array_for_each(file, &catalog->segments) {
 		/* One that stays open is read all the same, only more slowly. */

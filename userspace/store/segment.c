@@ -47,7 +47,8 @@ struct error *segment_index(struct segment *segment)
 		return error_wrap(err, "%s", segment->path);
 	/* After a power cut, the last flush may have its size and not all of its bytes. */
 	while (segment->is_open && index.blocks.count &&
-	       !block_read(segment->fd, &index.blocks.items[index.blocks.count - 1], &segment->body))
+	       !block_read(segment->fd, &index.blocks.items[index.blocks.count - 1],
+			   &segment->body))
 		index.blocks.count--;
 	segment_adopt(segment, index.blocks.items, index.blocks.count, 0, index.file_size);
 	return NULL;
@@ -141,8 +142,8 @@ struct error *segment_newest_ledger(struct catalog *catalog, struct ledger *out)
 
 	for (size_t i = catalog->segments.count; i-- && !manifest.ledger.store_id;) {
 		AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
-		struct error *err = segment_open(catalog, &catalog->segments.items[i], &segment) ?:
-					    read_ledger(&segment, &manifest);
+		struct error *err = segment_open(catalog, &catalog->segments.items[i], &segment)
+					    ?: read_ledger(&segment, &manifest);
 
 		if (err && error_number(err) != ENOENT)
 			return err;

@@ -23,8 +23,8 @@ struct error *segment_encoder_add(struct segment_encoder *encoder, struct record
 		return error_new("over the limit of %d samples in one flush", RECORDS_MOST_SAMPLES);
 	records_sort(records);
 	return dictionary_encode(encoder->dictionary, encoder->tag, records->samples.items,
-				 records->samples.count, out) ?:
-		       records_encode(records, header, out);
+				 records->samples.count, out)
+		       ?: records_encode(records, header, out);
 }
 
 void segment_encoder_release(struct segment_encoder *encoder)

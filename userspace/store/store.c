@@ -42,7 +42,8 @@ struct error *store_open_segment(struct store *store, size_t index, struct segme
 	if (store->summary.is_single_file)
 		return adopt_slice_part(store, index, out);
 
-	struct error *err = segment_open(&store->catalog, &store->catalog.segments.items[index], out);
+	struct error *err =
+		segment_open(&store->catalog, &store->catalog.segments.items[index], out);
 
 	if (err && error_number(err) != ENOENT)
 		return with_remedy(err);

@@ -73,9 +73,9 @@ struct error *store_writer_open(const char *directory, const struct stream *stre
 					 .fd = -1,
 					 .file.kind = FILE_OPEN };
 
-	struct error *err = catalog_lock(directory, &writer->catalog, &writer->lock) ?:
-				    seal_take_over(&writer->catalog, &writer->manifest.ledger,
-						   &writer->file.sequence);
+	struct error *err = catalog_lock(directory, &writer->catalog, &writer->lock)
+				    ?: seal_take_over(&writer->catalog, &writer->manifest.ledger,
+						      &writer->file.sequence);
 	if (err) {
 		writer_destroy(writer);
 		return err;
@@ -149,7 +149,8 @@ static bool dictionary_is_full(const struct store_writer *writer)
 {
 	const struct dictionary_encoder *encoder = writer->encoder.dictionary;
 
-	return profile_memory(writer->profile) + (encoder ? dictionary_encoder_memory(encoder) : 0) >
+	return profile_memory(writer->profile) +
+		       (encoder ? dictionary_encoder_memory(encoder) : 0) >
 	       MOST_DICTIONARY_BYTES;
 }
 
@@ -162,7 +163,8 @@ bool store_writer_is_full(const struct store_writer *writer)
 
 static struct error *create_file(struct store_writer *writer, struct buffer *bytes)
 {
-	writer->fd = catalog_open_file(&writer->catalog, &writer->file, O_WRONLY | O_CREAT | O_EXCL);
+	writer->fd =
+		catalog_open_file(&writer->catalog, &writer->file, O_WRONLY | O_CREAT | O_EXCL);
 	if (writer->fd < 0) {
 		writer->file.sequence += errno == EEXIST;
 		return error_os(errno, "creating");
