@@ -27,6 +27,7 @@ struct query_summary {
 	int64_t recorded_ms; /* How much of the window was recorded: "cores" is weight over this. */
 	enum emptiness emptiness;
 	struct stream stream; /* Of the newest segment that was read. */
+	struct window held;   /* From the oldest to the newest moment in the stores. */
 };
 
 /* How much a result keeps. Less is faster and smaller. */
@@ -37,7 +38,7 @@ struct query_detail {
 	 * order of time, with their CPUs.
 	 */
 	int64_t step_ms;
-	/* Without this, a function has one frame, with no offset and no line. */
+	/* Without this, a function has one frame, or two if inlined, with no offset and no line. */
 	bool offsets;
 };
 
@@ -56,3 +57,9 @@ void query_result_release(struct query_result *result);
  * shares; for an empty result, why it is empty. The caller frees it.
  */
 char *query_summary_describe(const struct query_summary *summary);
+/* @weight as a share of the selected samples, from 0 to 1. */
+double query_share(const struct query_summary *summary, uint64_t weight);
+/* Whether weights are CPU time over a known stretch, so that "cores" has a meaning. */
+bool query_has_cores(const struct query_summary *summary);
+/* The mean number of cores that @weight kept busy while recording, or 0 if that has no meaning. */
+double query_cores(const struct query_summary *summary, uint64_t weight);

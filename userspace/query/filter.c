@@ -1,0 +1,307 @@
+#include "query/filter.h"
+
+#include <fnmatch.h>
+#include <regex.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/quantity.h"
+
+enum {
+	KERNEL_NAME_LENGTH = 15
+};
+
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
+struct term {
+	int64_t least, most; /* For numbers. */
+	char *pattern;       /* For names. */
+	char *key;           /* For labels. */
+	regex_t *expression; /* For functions. */
+};
+
+struct filter {
+	ARRAY(struct term) fields[FILTER_FIELDS];
+};
+
+struct filter *filter_create(void)
+{
+	return memory_allocate(1, sizeof(struct filter));
+}
+
+void filter_destroy(struct filter *filter)
+{
+	for (int field = 0; filter && field < FILTER_FIELDS; field++) {
+		array_for_each(term, &filter->fields[field]) {
+			if (term->expression)
+				regfree(term->expression);
+			free(term->expression);
+			free(term->pattern);
+			free(term->key);
+		}
+		array_release(&filter->fields[field]);
+	}
+	free(filter);
+}
+
+static struct error *parse_range(char *text, struct term *out)
+{
+	char *dash = strchr(text + 1, '-');
+
+	if (dash)
+		*dash = '\0';
+	return quantity_parse_integer(text, 0, INT32_MAX, &out->least)
+		       ?: quantity_parse_integer(dash ? dash + 1 : text, out->least, INT32_MAX,
+						 &out->most);
+}
+
+/* In "rank=0,1" the second item goes on with the key of the first. */
+static struct error *parse_label(const char *text, const char *last_key, struct term *out)
+{
+	const char *equals = strchr(text, '=');
+
+	if (equals == text || (!equals && !last_key))
+		return error_usage("'%s' is not a label; write it as KEY=VALUE", text);
+	out->key =
+		equals ? string_format("%.*s", (int)(equals - text), text) : string_copy(last_key);
+	out->pattern = string_copy(equals ? equals + 1 : text);
+	return NULL;
+}
+
+/* Without the mount point, or slashes at either end. */
+static char *bare_cgroup(const char *path)
+{
+	if (!strncmp(path, CGROUP_MOUNT, strlen(CGROUP_MOUNT)))
+		path += strlen(CGROUP_MOUNT);
+	path += strspn(path, "/");
+
+	size_t length = strlen(path);
+
+	return string_format("%.*s", (int)(length - (length && path[length - 1] == '/')), path);
+}
+
+/* Cuts the next item off a comma list, in which "\," is a comma. */
+static char *take_item(char **list)
+{
+	char *item = *list, *from = item, *to = item;
+
+	while (*from && *from != ',') {
+		if (from[0] == '\\' && from[1] == ',')
+			from++;
+		*to++ = *from++;
+	}
+	*list = *from ? from + 1 : NULL;
+	*to = '\0';
+	return item;
+}
+
+static struct error *add_list(struct filter *filter, enum filter_field field, const char *text)
+{
+	AUTO(memory_release) char *copy = string_copy(text);
+	const char *last_key = NULL;
+
+	for (char *list = copy; list;) {
+		char *item = take_item(&list);
+		struct term term = { 0 };
+		struct error *err = NULL;
+
+		if (!*item)
+			err = error_usage("'%s' has an empty item; separate items by one comma",
+					  text);
+		else if (field == FILTER_PID || field == FILTER_TID || field == FILTER_CPU)
+			err = parse_range(item, &term);
+		else if (field == FILTER_LABEL)
+			err = parse_label(item, last_key, &term);
+		else
+			term.pattern =
+				field == FILTER_CGROUP ? bare_cgroup(item) : string_copy(item);
+		if (err)
+			return err;
+		last_key = term.key;
+		array_push(&filter->fields[field], term);
+	}
+	return NULL;
+}
+
+static struct error *add_expression(struct filter *filter, const char *text)
+{
+	regex_t expression;
+	char cause[128];
+	int status = regcomp(&expression, text, REG_EXTENDED | REG_NOSUB);
+
+	if (status) {
+		regerror(status, &expression, cause, sizeof(cause));
+		return error_usage("'%s' is not a regular expression: %s; put a backslash before a "
+				   "character that is meant literally",
+				   text, cause);
+	}
+	array_push(&filter->fields[FILTER_FUNCTION],
+		   (struct term){ .pattern = string_copy(text),
+				  .expression = memory_copy(&expression, sizeof(expression)) });
+	return NULL;
+}
+
+struct error *filter_add(struct filter *filter, enum filter_field field, const char *text)
+{
+	if (field == FILTER_FUNCTION)
+		return add_expression(filter, text);
+	if (field != FILTER_KERNEL && field != FILTER_USER)
+		return add_list(filter, field, text);
+	array_push(&filter->fields[field], (struct term){ 0 });
+	return NULL;
+}
+
+bool filter_has(const struct filter *filter, enum filter_field field)
+{
+	return filter->fields[field].count > 0;
+}
+
+bool filter_is_empty(const struct filter *filter)
+{
+	for (int field = 0; field < FILTER_FIELDS; field++) {
+		if (filter_has(filter, field))
+			return false;
+	}
+	return true;
+}
+
+/* A name always matches itself, whatever it would mean as a glob. */
+static bool matches(const char *pattern, const char *name)
+{
+	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
+}
+
+static bool matches_task(const char *pattern, const char *name)
+{
+	return matches(pattern, name) ||
+	       (strlen(name) == KERNEL_NAME_LENGTH && !strncmp(pattern, name, KERNEL_NAME_LENGTH));
+}
+
+static bool matches_path(const char *pattern, const char *path)
+{
+	return matches(pattern, path) || matches(pattern, basename(path));
+}
+
+/* A cgroup holds its descendants. */
+static bool matches_cgroup(const char *pattern, const char *path)
+{
+	size_t length = strlen(pattern);
+
+	path += strspn(path, "/");
+	return !length || !fnmatch(pattern, path, FNM_LEADING_DIR) ||
+	       (!strncmp(pattern, path, length) && (!path[length] || path[length] == '/'));
+}
+
+static bool matches_unit(const char *pattern, const char *unit)
+{
+	AUTO(memory_release) char *service = string_format("%s.service", pattern);
+
+	return matches(pattern, unit) || matches(service, unit);
+}
+
+/* Container engines show only the start of an id. */
+static bool matches_container(const char *pattern, const char *id)
+{
+	return matches(pattern, id) || !strncmp(pattern, id, strlen(pattern));
+}
+
+static bool keeps_name(const struct filter *filter, enum filter_field field, const char *name,
+		       bool (*match)(const char *pattern, const char *name))
+{
+	for (__auto_type term = filter->fields[field].items;
+	     term && term < filter->fields[field].items + filter->fields[field].count; term++) {
+		if (name && match(term->pattern, name))
+			return true;
+	}
+	return !filter_has(filter, field);
+}
+
+static bool keeps_number(const struct filter *filter, enum filter_field field, uint32_t number)
+{
+	for (__auto_type term = filter->fields[field].items;
+	     term && term < filter->fields[field].items + filter->fields[field].count; term++) {
+		if (number >= term->least && number <= term->most)
+			return true;
+	}
+	return !filter_has(filter, field);
+}
+
+static bool keeps_label(const struct filter *filter, const char *key, const char *value)
+{
+	for (__auto_type term = filter->fields[FILTER_LABEL].items;
+	     term && term < filter->fields[FILTER_LABEL].items + filter->fields[FILTER_LABEL].count;
+	     term++) {
+		if (value && !strcmp(term->key, key) && matches(term->pattern, value))
+			return true;
+	}
+	return false;
+}
+
+static bool keeps_labels(const struct filter *filter, const struct profile *profile,
+			 uint32_t labels)
+{
+	for (__auto_type term = filter->fields[FILTER_LABEL].items;
+	     term && term < filter->fields[FILTER_LABEL].items + filter->fields[FILTER_LABEL].count;
+	     term++) {
+		if (!keeps_label(filter, term->key, profile_find_label(profile, labels, term->key)))
+			return false;
+	}
+	return keeps_name(filter, FILTER_CGROUP, profile_find_label(profile, labels, LABEL_CGROUP),
+			  matches_cgroup) &&
+	       keeps_name(filter, FILTER_UNIT, profile_find_label(profile, labels, LABEL_UNIT),
+			  matches_unit) &&
+	       keeps_name(filter, FILTER_CONTAINER,
+			  profile_find_label(profile, labels, LABEL_CONTAINER), matches_container);
+}
+
+/* The executable's name still has what the kernel cut from the process's, for globs to match. */
+static bool keeps_comm(const struct filter *filter, const char *comm, const char *exe)
+{
+	bool was_cut = strlen(comm) == KERNEL_NAME_LENGTH &&
+		       !strncmp(comm, basename(exe), KERNEL_NAME_LENGTH);
+
+	return keeps_name(filter, FILTER_COMM, comm, matches_task) ||
+	       (was_cut && keeps_name(filter, FILTER_COMM, basename(exe), matches));
+}
+
+bool filter_keeps_thread(const struct filter *filter, const struct profile *profile,
+			 uint32_t thread)
+{
+	const struct profile_thread *entry = profile_thread(profile, thread);
+	const char *exe = profile_string(profile, entry->exe);
+
+	return keeps_number(filter, FILTER_PID, entry->pid) &&
+	       keeps_number(filter, FILTER_TID, entry->tid) &&
+	       keeps_comm(filter, profile_string(profile, entry->comm), exe) &&
+	       keeps_name(filter, FILTER_THREAD, profile_string(profile, entry->name),
+			  matches_task) &&
+	       keeps_name(filter, FILTER_EXE, exe, matches_path) &&
+	       keeps_name(filter, FILTER_HOST, profile_string(profile, entry->host), matches) &&
+	       keeps_labels(filter, profile, entry->labels);
+}
+
+bool filter_keeps_cpu(const struct filter *filter, uint32_t cpu)
+{
+	return keeps_number(filter, FILTER_CPU, cpu);
+}
+
+bool filter_keeps_leaf(const struct filter *filter, enum image_kind kind)
+{
+	bool kernel = filter_has(filter, FILTER_KERNEL);
+
+	return kernel == filter_has(filter, FILTER_USER) || kernel == (kind == IMAGE_KERNEL);
+}
+
+bool filter_keeps_function(const struct filter *filter, const char *name)
+{
+	/* A name pasted from a result matches itself, though "run (job.py)" is no such expression.
+	 */
+	for (__auto_type term = filter->fields[FILTER_FUNCTION].items;
+	     term &&
+	     term < filter->fields[FILTER_FUNCTION].items + filter->fields[FILTER_FUNCTION].count;
+	     term++) {
+		if (!strcmp(term->pattern, name) || !regexec(term->expression, name, 0, NULL, 0))
+			return true;
+	}
+	return !filter_has(filter, FILTER_FUNCTION);
+}

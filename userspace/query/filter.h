@@ -1,0 +1,44 @@
+/* Which samples a query keeps. The values of one field are alternatives; all fields must match. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+enum filter_field {
+	FILTER_PID,
+	FILTER_TID,
+	FILTER_COMM,
+	FILTER_THREAD,
+	FILTER_EXE,
+	FILTER_CGROUP,
+	FILTER_UNIT,
+	FILTER_CONTAINER,
+	FILTER_HOST,
+	FILTER_LABEL,
+	FILTER_CPU,
+	FILTER_FUNCTION,
+	FILTER_KERNEL,
+	FILTER_USER,
+	FILTER_FIELDS,
+};
+
+struct filter;
+
+struct filter *filter_create(void);
+void filter_destroy(struct filter *filter);
+DEFINE_RELEASE(filter, filter_destroy)
+
+/*
+ * @text is a comma list, but one regular expression for FILTER_FUNCTION, and unused for
+ * FILTER_KERNEL and FILTER_USER. Errors are usage errors.
+ */
+struct error *filter_add(struct filter *filter, enum filter_field field, const char *text);
+bool filter_has(const struct filter *filter, enum filter_field field);
+bool filter_is_empty(const struct filter *filter);
+
+bool filter_keeps_thread(const struct filter *filter, const struct profile *profile,
+			 uint32_t thread);
+bool filter_keeps_cpu(const struct filter *filter, uint32_t cpu);
+bool filter_keeps_leaf(const struct filter *filter, enum image_kind kind);
+/* Whether a stack that holds the function @name is kept. */
+bool filter_keeps_function(const struct filter *filter, const char *name);

@@ -1,0 +1,220 @@
+#include "query/grouping.h"
+
+#include <string.h>
+
+#include "profile/names.h"
+#include "query/memo.h"
+
+/* Values are ids of strings, at the index of their key. */
+struct owner {
+	/* Where a key is a pid or tid, these tell apart the processes that share the number. */
+	uint64_t start_ms;
+	uint64_t host;
+	uint32_t values[KEYS_MOST];
+	/* Remarks are taken from the last program that the process ran. */
+	uint32_t exec_count;
+	uint32_t remarks[KEYS_MOST];
+};
+
+struct place {
+	uint32_t values[FIRST_THREAD_KEY]; /* At the index of their kind. */
+};
+
+struct grouping {
+	struct keys keys;
+	struct profile *names; /* Only its strings are used. */
+	struct intern owners, places;
+	struct profile *segment;
+	id_memo thread_owners, function_places, frame_places;
+};
+
+struct grouping *grouping_create(const struct keys *keys)
+{
+	struct grouping *grouping = memory_allocate(1, sizeof(*grouping));
+
+	grouping->keys = *keys;
+	grouping->names = profile_create();
+	grouping->owners = INTERN_MAP(struct owner, exec_count);
+	grouping->places = INTERN_SET(struct place);
+	return grouping;
+}
+
+void grouping_destroy(struct grouping *grouping)
+{
+	if (!grouping)
+		return;
+	grouping_begin_segment(grouping, NULL);
+	profile_destroy(grouping->names);
+	intern_release(&grouping->owners);
+	intern_release(&grouping->places);
+	free(grouping);
+}
+
+const struct keys *grouping_keys(const struct grouping *grouping)
+{
+	return &grouping->keys;
+}
+
+void grouping_begin_segment(struct grouping *grouping, struct profile *segment)
+{
+	grouping->segment = segment;
+	array_release(&grouping->thread_owners);
+	array_release(&grouping->function_places);
+	array_release(&grouping->frame_places);
+}
+
+/* Takes @text. */
+static uint32_t add_name(struct grouping *grouping, char *text)
+{
+	uint32_t name = profile_add_string(grouping->names, text);
+
+	free(text);
+	return name;
+}
+
+static const char *thread_text(const struct profile *segment, const struct profile_thread *thread,
+			       const struct key *key)
+{
+	switch (key->kind) {
+	case KEY_COMM:
+		return profile_string(segment, thread->comm);
+	case KEY_THREAD:
+		return profile_string(segment, thread->name);
+	case KEY_EXE:
+		return profile_string(segment, thread->exe);
+	case KEY_HOST:
+		return profile_string(segment, thread->host);
+	case KEY_CGROUP:
+		return profile_find_label(segment, thread->labels, LABEL_CGROUP);
+	case KEY_UNIT:
+		return profile_find_label(segment, thread->labels, LABEL_UNIT);
+	case KEY_CONTAINER:
+		return profile_find_label(segment, thread->labels, LABEL_CONTAINER);
+	default:
+		return profile_find_label(segment, thread->labels,
+					  key->name + strlen(KEY_LABEL_PREFIX));
+	}
+}
+
+static uint32_t find_owner(struct grouping *grouping, const struct profile_thread *thread)
+{
+	struct owner owner = { .exec_count = thread->exec_count };
+
+	for (size_t i = 0; i < grouping->keys.count; i++) {
+		const struct key *key = &grouping->keys.items[i];
+		uint32_t *value = key->is_remark ? &owner.remarks[i] : &owner.values[i];
+
+		if (key_is_number(key)) {
+			uint32_t number = key->kind == KEY_PID ? thread->pid : thread->tid;
+
+			*value = add_name(grouping, string_format("%u", number));
+			owner.start_ms = thread->start_ms;
+			owner.host = profile_add_string(
+				grouping->names, profile_string(grouping->segment, thread->host));
+		} else if (!key_is_code(key)) {
+			*value = profile_add_string(grouping->names,
+						    thread_text(grouping->segment, thread, key));
+		}
+	}
+
+	uint32_t id = intern_add(&grouping->owners, &owner);
+	struct owner *known = intern_at(&grouping->owners, id);
+
+	if (owner.exec_count >= known->exec_count)
+		*known = owner;
+	return id;
+}
+
+uint32_t grouping_owner(struct grouping *grouping, uint32_t thread)
+{
+	uint32_t *owner = memo_at(&grouping->thread_owners, thread);
+
+	if (*owner == MEMO_UNKNOWN)
+		*owner = find_owner(grouping, profile_thread(grouping->segment, thread));
+	return *owner;
+}
+
+static uint32_t function_name(struct grouping *grouping, uint32_t function)
+{
+	const struct profile_function *entry = profile_function(grouping->segment, function);
+
+	if (entry->name || !entry->image || !grouping->keys.across_builds)
+		return profile_add_string(grouping->names,
+					  profile_function_name(grouping->segment, function));
+
+	bool is_jit = profile_image(grouping->segment, entry->image)->kind == IMAGE_JIT;
+	const char *image =
+		is_jit ? "JIT code" : profile_image_name(grouping->segment, entry->image);
+
+	return add_name(grouping, string_format("[unnamed in %s]", image));
+}
+
+uint32_t grouping_function_place(struct grouping *grouping, uint32_t function)
+{
+	uint32_t *id = memo_at(&grouping->function_places, function);
+
+	if (*id != MEMO_UNKNOWN)
+		return *id;
+
+	uint32_t image = profile_function(grouping->segment, function)->image;
+	struct place place = { 0 };
+
+	if (keys_have(&grouping->keys, KEY_FUNCTION))
+		place.values[KEY_FUNCTION] = function_name(grouping, function);
+	if (keys_have(&grouping->keys, KEY_DSO))
+		place.values[KEY_DSO] = profile_add_string(
+			grouping->names, profile_image_name(grouping->segment, image));
+	*id = intern_add(&grouping->places, &place);
+	return *id;
+}
+
+static uint32_t find_place(struct grouping *grouping, struct profile_frame frame)
+{
+	uint32_t id = grouping_function_place(grouping, frame.function);
+
+	if (!frame.source || !frame.line || !keys_have(&grouping->keys, KEY_LINE))
+		return id;
+
+	struct place place = *(struct place *)intern_at(&grouping->places, id);
+	const char *source = basename(profile_string(grouping->segment, frame.source));
+
+	place.values[KEY_LINE] =
+		add_name(grouping, string_format("%s:%u", source, (unsigned)frame.line));
+	return intern_add(&grouping->places, &place);
+}
+
+uint32_t grouping_place(struct grouping *grouping, uint32_t stack)
+{
+	uint32_t frame = stack_is_root(stack) ? 0 : profile_stack(grouping->segment, stack)->frame;
+	uint32_t *place = memo_at(&grouping->frame_places, frame);
+
+	if (*place == MEMO_UNKNOWN)
+		*place = find_place(grouping, *profile_frame(grouping->segment, frame));
+	return *place;
+}
+
+const char *grouping_value(const struct grouping *grouping, struct group group, size_t key)
+{
+	const struct key *entry = &grouping->keys.items[key];
+
+	if (key_is_code(entry)) {
+		const struct place *place = intern_at(&grouping->places, group.place);
+
+		return profile_string(grouping->names, place->values[entry->kind]);
+	}
+
+	const struct owner *owner = intern_at(&grouping->owners, group.owner);
+
+	return profile_string(grouping->names,
+			      entry->is_remark ? owner->remarks[key] : owner->values[key]);
+}
+
+int grouping_compare(const struct grouping *grouping, struct group left, struct group right)
+{
+	int order = 0;
+
+	for (size_t key = 0; !order && key < grouping->keys.count; key++)
+		order = strverscmp(grouping_value(grouping, left, key),
+				   grouping_value(grouping, right, key));
+	return order;
+}

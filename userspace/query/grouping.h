@@ -1,0 +1,34 @@
+/*
+ * Turns a segment's threads and frames into groups that hold across segments, stores and builds,
+ * because they go by names and not by ids.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "query/keys.h"
+
+/* Each is a dense id. */
+struct group {
+	uint32_t owner; /* The values of the keys that are about threads. */
+	uint32_t place; /* The values of the keys that are about code. */
+};
+
+struct grouping;
+
+/* Copies @keys. */
+struct grouping *grouping_create(const struct keys *keys);
+void grouping_destroy(struct grouping *grouping);
+DEFINE_RELEASE(grouping, grouping_destroy)
+
+const struct keys *grouping_keys(const struct grouping *grouping);
+/* Ids given to the next three functions are those of @segment from now on. */
+void grouping_begin_segment(struct grouping *grouping, struct profile *segment);
+uint32_t grouping_owner(struct grouping *grouping, uint32_t thread);
+uint32_t grouping_function_place(struct grouping *grouping, uint32_t function);
+/* The place of the stack's leaf. */
+uint32_t grouping_place(struct grouping *grouping, uint32_t stack);
+
+/* The value of key number @key: not escaped, in decimal for a number, "" if there is none. */
+const char *grouping_value(const struct grouping *grouping, struct group group, size_t key);
+/* Orders groups by their values, to settle ties in the same way every time. */
+int grouping_compare(const struct grouping *grouping, struct group left, struct group right);

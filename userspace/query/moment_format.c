@@ -1,0 +1,70 @@
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "query/moment.h"
+
+int64_t moment_floor(int64_t moment, int64_t step)
+{
+	return moment - (moment % step + step) % step;
+}
+
+static time_t whole_seconds(int64_t moment)
+{
+	return moment / MS_PER_SECOND - (moment % MS_PER_SECOND < 0);
+}
+
+static struct tm local_fields(int64_t moment)
+{
+	time_t seconds = whole_seconds(moment);
+	struct tm fields = { 0 };
+
+	localtime_r(&seconds, &fields);
+	return fields;
+}
+
+int64_t moment_zone_offset(int64_t moment)
+{
+	return local_fields(moment).tm_gmtoff * MS_PER_SECOND;
+}
+
+struct moment_text moment_format(int64_t moment, const char *format)
+{
+	struct tm fields = local_fields(moment);
+	struct moment_text out = { "" };
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+	strftime(out.text, sizeof(out.text), format, &fields);
+#pragma GCC diagnostic pop
+	return out;
+}
+
+struct moment_text moment_format_utc(int64_t moment)
+{
+	time_t seconds = whole_seconds(moment);
+	int fraction = (int)((moment % MS_PER_SECOND + MS_PER_SECOND) % MS_PER_SECOND);
+	struct tm fields = { 0 };
+	struct moment_text out;
+
+	gmtime_r(&seconds, &fields);
+
+	size_t length = strftime(out.text, sizeof(out.text), "%FT%T", &fields);
+
+	if (fraction)
+		snprintf(out.text + length, sizeof(out.text) - length, ".%03dZ", fraction);
+	else
+		snprintf(out.text + length, sizeof(out.text) - length, "Z");
+	return out;
+}
+
+char *moment_format_range(int64_t since, int64_t until)
+{
+	bool same_zone = moment_zone_offset(since) == moment_zone_offset(until);
+	bool same_day = !strcmp(moment_format(since, "%F").text, moment_format(until, "%F").text);
+
+	return string_format("%s to %s",
+			     moment_format(since, same_zone ? "%F %T" : "%F %T %Z").text,
+			     moment_format(until, same_day ? "%T %Z" : "%F %T %Z").text);
+}

@@ -1,0 +1,182 @@
+#include "query/query.h"
+
+#include <string.h>
+
+#include "query/coverage.h"
+#include "query/sieve.h"
+
+struct run {
+	const struct query *query;
+	const struct query_sink *sink;
+	struct query_summary *summary;
+	size_t stores_done;
+	uint64_t samples_seen; /* In the window, selected or not. */
+	coverage_list coverage;
+	/* Of the segment being read. */
+	struct sieve *sieve;
+	struct stream stream;
+	uint64_t samples_before;
+};
+
+static struct error *begin_segment(void *context, struct profile *profile,
+				   const struct stream *stream)
+{
+	struct run *run = context;
+
+	run->sieve = sieve_create(run->query, profile);
+	run->stream = *stream;
+	run->samples_before = run->summary->samples;
+	if (run->sink->begin_segment)
+		run->sink->begin_segment(run->sink->context, profile);
+	return NULL;
+}
+
+/* The part of @count between two shares of it, rounded so that adjacent parts add up. */
+static uint64_t portion(uint64_t count, double start, double end)
+{
+	return (uint64_t)((long double)count * end) - (uint64_t)((long double)count * start);
+}
+
+static struct error *take_interval(void *context, const struct interval *whole)
+{
+	struct run *run = context;
+	struct window part = window_overlap((struct window){ whole->since_ms, whole->until_ms },
+					    run->query->window);
+	struct interval cut = *whole;
+	double length = (double)whole->until_ms - (double)whole->since_ms;
+
+	if (part.since_ms > part.until_ms)
+		return NULL;
+	cut.since_ms = part.since_ms;
+	cut.until_ms = part.until_ms;
+	if (length > 0) {
+		double start = (double)(cut.since_ms - whole->since_ms) / length;
+		double end = (double)(cut.until_ms - whole->since_ms) / length;
+
+		for (int counter = 0; counter < COUNTERS; counter++)
+			cut.counters[counter] = portion(whole->counters[counter], start, end);
+		cut.agent_cpu_ns = portion(whole->agent_cpu_ns, start, end);
+	}
+	run->summary->lost += counters_lost(cut.counters);
+	coverage_add(&run->coverage, part);
+	if (run->sink->interval)
+		run->sink->interval(run->sink->context, &cut);
+	return NULL;
+}
+
+static struct error *take_samples(void *context, const struct sample *samples, size_t count)
+{
+	struct run *run = context;
+	struct query_summary *summary = run->summary;
+
+	for (size_t i = 0; i < count; i++) {
+		struct sample sample = samples[i];
+		unsigned verdict = sieve_test(run->sieve, &sample);
+
+		run->samples_seen += sample.count;
+		if (!verdict)
+			continue;
+		summary->samples += sample.count;
+		summary->weight += sample.weight;
+		summary->truncated += verdict & SIEVE_TRUNCATED ? sample.count : 0;
+		summary->unnamed += verdict & SIEVE_UNNAMED ? sample.count : 0;
+		if (run->sink->sample)
+			run->sink->sample(run->sink->context, &sample);
+	}
+	return NULL;
+}
+
+static bool same_unit(const struct stream *left, const struct stream *right)
+{
+	return left->event_kind == right->event_kind &&
+	       (left->event_kind == EVENT_CPU || !strcmp(left->event, right->event));
+}
+
+static struct error *end_segment(void *context, double progress)
+{
+	struct run *run = context;
+	struct query_summary *summary = run->summary;
+	bool gave_samples = summary->samples > run->samples_before;
+
+	if (run->sink->end_segment)
+		run->sink->end_segment(run->sink->context);
+	sieve_destroy(TAKE(run->sieve));
+	if (gave_samples && run->samples_before && !same_unit(&summary->stream, &run->stream))
+		return error_new(
+			"samples of the events %s and %s cannot be added up; select one of "
+			"them by time or by store",
+			summary->stream.event, run->stream.event);
+	if (gave_samples || !summary->samples)
+		summary->stream = run->stream;
+	if (run->query->progress)
+		run->query->progress(((double)run->stores_done + progress) /
+				     (double)run->query->stores.count);
+	return NULL;
+}
+
+static enum emptiness find_emptiness(const struct run *run)
+{
+	if (run->summary->samples)
+		return NOT_EMPTY;
+	if (run->samples_seen)
+		return EMPTY_NO_MATCH;
+	if (run->summary->recorded_ms)
+		return EMPTY_IDLE;
+	for (__auto_type store = run->query->stores.items;
+	     store && store < run->query->stores.items + run->query->stores.count; store++) {
+		int64_t expired_until = store_summary(*store)->expired_until_ms;
+
+		if (expired_until && run->query->window.since_ms < expired_until)
+			return EMPTY_EXPIRED;
+	}
+	return EMPTY_NOT_RECORDING;
+}
+
+static double share(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}
+
+struct error *query_run(const struct query *query, const struct query_sink *sink,
+			struct query_summary *out)
+{
+	struct run run = { query, sink, out };
+	const struct store_visitor visitor = { .context = &run,
+					       .begin_segment = begin_segment,
+					       .interval = take_interval,
+					       .samples = take_samples,
+					       .end_segment = end_segment };
+	bool needs_each = sink->needs_times || filter_has(query->filter, FILTER_CPU);
+	struct error *err = NULL;
+
+	*out = (struct query_summary){ .window = query->window, .held = query_span(query) };
+	for (; !err && run.stores_done < query->stores.count; run.stores_done++)
+		err = store_scan(query->stores.items[run.stores_done], query->window,
+				 needs_each ? STORE_EACH_SAMPLE : STORE_TOTALS, &visitor);
+	if (query->progress)
+		query->progress(1);
+	out->recorded_ms = coverage_merge(&run.coverage);
+	out->lost_share = share(out->lost, out->lost + run.samples_seen);
+	out->truncated_share = share(out->truncated, out->samples);
+	out->unnamed_share = share(out->unnamed, out->samples);
+	out->emptiness = find_emptiness(&run);
+	sieve_destroy(run.sieve);
+	array_release(&run.coverage);
+	return err;
+}
+
+struct window query_span(const struct query *query)
+{
+	struct window all = { 0 };
+
+	for (size_t i = 0; i < query->stores.count; i++)
+		window_extend(&all, store_summary(query->stores.items[i])->span);
+	return all;
+}
+
+void query_release(struct query *query)
+{
+	array_for_each(store, &query->stores)
+		store_close(*store);
+	array_release(&query->stores);
+}

@@ -1,0 +1,36 @@
+/* Reads stores one segment at a time, and hands the selected samples to whatever adds them up. */
+#pragma once
+
+#include "profile/resolver.h"
+#include "query/filter.h"
+#include "query/result.h"
+
+struct query {
+	ARRAY(struct store *) stores; /* Owned. */
+	struct window window;
+	const struct filter *filter;
+	struct resolver *resolver; /* May be NULL. */
+	/* May be NULL. Its last call has a share of 1. */
+	void (*progress)(double share);
+};
+
+/* Any callback may be NULL. */
+struct query_sink {
+	void *context;
+	bool needs_times;
+	/* Ids are those of @profile until end_segment returns. The sink may add to it. */
+	void (*begin_segment)(void *context, struct profile *profile);
+	/* Cut to the window. */
+	void (*interval)(void *context, const struct interval *interval);
+	void (*sample)(void *context, const struct sample *sample);
+	void (*end_segment)(void *context);
+};
+
+/* From the oldest to the newest moment in the stores; zeroed if they are empty. */
+struct window query_span(const struct query *query);
+struct error *query_run(const struct query *query, const struct query_sink *sink,
+			struct query_summary *out);
+/* Merges all that is selected into one dictionary. The caller releases @out, also on failure. */
+struct error *query_collect(const struct query *query, struct query_detail detail,
+			    struct query_result *out);
+void query_release(struct query *query);

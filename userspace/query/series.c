@@ -1,0 +1,187 @@
+#include "query/series.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "query/coverage.h"
+#include "query/memo.h"
+#include "query/moment.h"
+
+enum {
+	CHOSEN_STEPS_MOST = 60
+};
+
+struct builder {
+	struct series *series;
+	struct grouping *grouping;
+	bool by_code;
+	int64_t origin_ms; /* Where the first step would start if it were not cut. */
+	struct intern parts;
+	id_memo last_parts; /* By owner. Samples come nearly in order, so this spares most hashing.
+			     */
+	coverage_list coverage;
+};
+
+static int64_t choose_step(int64_t length)
+{
+	static const int64_t round_seconds[] = { 1,    2,    5,     10,    15,   30,
+						 60,   120,  300,   600,   900,  1800,
+						 3600, 7200, 10800, 21600, 43200 };
+	int64_t least = (length + CHOSEN_STEPS_MOST - 1) / CHOSEN_STEPS_MOST;
+	const int64_t day = 86400 * MS_PER_SECOND;
+
+	for (size_t i = 0; i < COUNT_OF(round_seconds); i++) {
+		if (round_seconds[i] * MS_PER_SECOND >= least)
+			return round_seconds[i] * MS_PER_SECOND;
+	}
+	return (least + day - 1) / day * day;
+}
+
+static size_t step_of(const struct builder *builder, int64_t moment)
+{
+	size_t step = (moment - builder->origin_ms) / builder->series->step_ms;
+
+	return MIN(step, builder->series->steps.count - 1);
+}
+
+/* Steps start at round times of the local clock. */
+static struct error *lay_steps(struct builder *builder, struct window window)
+{
+	struct series *series = builder->series;
+	int64_t offset = moment_zone_offset(window.since_ms), step = series->step_ms;
+
+	builder->origin_ms = moment_floor(window.since_ms + offset, step) - offset;
+
+	int64_t count = (window.until_ms - builder->origin_ms + step - 1) / step;
+
+	if (count > SERIES_STEPS_MOST)
+		return error_usage("the window has %" PRId64 " steps, and the limit is %d; give a "
+				   "longer --step or a shorter window",
+				   count, SERIES_STEPS_MOST);
+	for (int64_t start = builder->origin_ms; start < window.until_ms; start += step)
+		array_push(&series->steps,
+			   (struct series_step){ window_overlap(
+				   window, (struct window){ start, start + step }) });
+	return NULL;
+}
+
+static void begin_segment(void *context, struct profile *profile)
+{
+	struct builder *builder = context;
+
+	grouping_begin_segment(builder->grouping, profile);
+}
+
+static void take_interval(void *context, const struct interval *interval)
+{
+	struct builder *builder = context;
+	int64_t middle = interval->since_ms + (interval->until_ms - interval->since_ms) / 2;
+
+	builder->series->steps.items[step_of(builder, middle)].lost +=
+		counters_lost(interval->counters);
+	coverage_add(&builder->coverage, (struct window){ interval->since_ms, interval->until_ms });
+}
+
+static void take_sample(void *context, const struct sample *sample)
+{
+	struct builder *builder = context;
+	struct series_part key = { step_of(builder, sample->time_ms),
+				   { grouping_owner(builder->grouping, sample->thread) } };
+	uint32_t *last = memo_at(&builder->last_parts, key.group.owner);
+	struct series_part *part = *last == MEMO_UNKNOWN ? NULL : intern_at(&builder->parts, *last);
+
+	if (builder->by_code)
+		key.group.place = grouping_place(builder->grouping, sample->stack);
+	if (!part || part->step != key.step || part->group.place != key.group.place) {
+		*last = intern_add(&builder->parts, &key);
+		part = intern_at(&builder->parts, *last);
+	}
+	amount_add(&part->amount, (struct amount){ sample->count, sample->weight });
+}
+
+static void measure_recording(struct builder *builder)
+{
+	coverage_merge(&builder->coverage);
+	array_for_each(stretch, &builder->coverage) {
+		for (size_t i = step_of(builder, stretch->since_ms);
+		     i <= step_of(builder, stretch->until_ms - 1); i++) {
+			struct series_step *step = &builder->series->steps.items[i];
+			struct window shared = window_overlap(step->window, *stretch);
+
+			step->recorded_ms += shared.until_ms - shared.since_ms;
+		}
+	}
+}
+
+static int by_step_and_weight(const void *left_part, const void *right_part, void *grouping)
+{
+	const struct series_part *left = left_part, *right = right_part;
+
+	return COMPARE(left->step, right->step)
+		       ?: COMPARE(right->amount.weight, left->amount.weight)
+		       ?: grouping_compare(grouping, left->group, right->group);
+}
+
+static void hand_out_parts(struct builder *builder)
+{
+	struct series *series = builder->series;
+
+	series->parts.count = series->parts.capacity = builder->parts.count;
+	series->parts.items = (struct series_part *)TAKE(builder->parts.items);
+	if (series->parts.count)
+		qsort_r(series->parts.items, series->parts.count, sizeof(struct series_part),
+			by_step_and_weight, builder->grouping);
+	array_for_each(part, &series->parts) {
+		struct series_step *step = &series->steps.items[part->step];
+
+		if (!step->part_count++)
+			step->parts = part;
+		amount_add(&step->amount, part->amount);
+		/* A sample proves that its step was recorded, whatever the intervals say. */
+		if (!step->recorded_ms)
+			step->recorded_ms = step->window.until_ms - step->window.since_ms;
+	}
+}
+
+struct error *series_build(const struct query *query, struct grouping *grouping, int64_t step_ms,
+			   struct series *out)
+{
+	struct builder builder = { out, grouping, keys_have_code(grouping_keys(grouping)),
+				   .parts = INTERN_MAP(struct series_part, amount) };
+	const struct query_sink sink = { .context = &builder,
+					 .needs_times = true,
+					 .begin_segment = begin_segment,
+					 .interval = take_interval,
+					 .sample = take_sample };
+
+	*out = (struct series){
+		.step_ms = step_ms ?: choose_step(query->window.until_ms - query->window.since_ms)
+	};
+
+	struct error *err =
+		lay_steps(&builder, query->window) ?: query_run(query, &sink, &out->summary);
+
+	measure_recording(&builder);
+	hand_out_parts(&builder);
+	intern_release(&builder.parts);
+	array_release(&builder.last_parts);
+	array_release(&builder.coverage);
+	if (!err && out->summary.samples && out->summary.stream.event_kind != EVENT_CPU)
+		return error_new(
+			"a timeline shows CPU time, but these are samples of %s; use top or "
+			"flame on them",
+			out->summary.stream.event);
+	return err;
+}
+
+void series_release(struct series *series)
+{
+	array_release(&series->steps);
+	array_release(&series->parts);
+}
+
+double series_cores(const struct series_step *step, uint64_t weight)
+{
+	return step->recorded_ms ? (double)weight / NS_PER_MS / (double)step->recorded_ms : 0;
+}

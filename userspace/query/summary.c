@@ -1,0 +1,66 @@
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "query/moment.h"
+#include "query/result.h"
+
+double query_share(const struct query_summary *summary, uint64_t weight)
+{
+	return summary->weight ? (double)weight / (double)summary->weight : 0;
+}
+
+bool query_has_cores(const struct query_summary *summary)
+{
+	return summary->stream.event_kind == EVENT_CPU && summary->recorded_ms > 0;
+}
+
+double query_cores(const struct query_summary *summary, uint64_t weight)
+{
+	if (!query_has_cores(summary))
+		return 0;
+	return (double)weight / NS_PER_MS / (double)summary->recorded_ms;
+}
+
+static char *describe_emptiness(const struct query_summary *summary)
+{
+	if (summary->emptiness == EMPTY_NO_MATCH)
+		return string_copy("no match: programs ran then, but none passes the filters");
+	if (summary->emptiness == EMPTY_IDLE && summary->lost)
+		return string_format("all %" PRIu64 " were lost", summary->lost);
+	if (summary->emptiness == EMPTY_IDLE)
+		return string_copy("idle: recording was on, and nothing ran");
+
+	const char *cause = summary->emptiness == EMPTY_EXPIRED
+				    ? "expired: retention has removed that time"
+				    : "not recording then";
+
+	if (summary->held.since_ms >= summary->held.until_ms)
+		return string_format("%s; the store is empty", cause);
+
+	AUTO(memory_release)
+	char *held = moment_format_range(summary->held.since_ms, summary->held.until_ms);
+
+	return string_format("%s; the store spans %s", cause, held);
+}
+
+/* A small share must not read as none. */
+static double percent(double share)
+{
+	return share > 0 && share < 0.001 ? 0.1 : 100 * share;
+}
+
+char *query_summary_describe(const struct query_summary *summary)
+{
+	AUTO(memory_release)
+	char *window = moment_format_range(summary->window.since_ms, summary->window.until_ms);
+
+	if (summary->emptiness != NOT_EMPTY) {
+		AUTO(memory_release) char *cause = describe_emptiness(summary);
+
+		return string_format("%s: no samples (%s)", window, cause);
+	}
+	return string_format(
+		"%s: %" PRIu64 " sample%s, %.1f%% lost, %.1f%% truncated, %.1f%% unnamed", window,
+		summary->samples, summary->samples == 1 ? "" : "s", percent(summary->lost_share),
+		percent(summary->truncated_share), percent(summary->unnamed_share));
+}
