@@ -4,7 +4,9 @@
 #include <argp.h>
 
 #include "base/error.h"
-#include "query/result.h"
+#include "cli/selection_window.h"
+#include "query/keys.h"
+#include "query/query.h"
 
 struct selection;
 
@@ -20,3 +22,21 @@ void selection_default_to_everything(struct selection *selection);
 /* Runs the query, with progress on a terminal. The caller releases @out. */
 struct error *selection_collect(struct selection *selection, struct query_detail detail,
 				struct query_result *out);
+/* The window that selection_collect() will use, unless the time or the stores move on meanwhile. */
+struct error *selection_window(struct selection *selection, struct window *out);
+
+/* Adds the companions of @keys, and has source lines looked up if they call for them. */
+void selection_prepare_keys(struct selection *selection, struct keys *keys);
+/* The time options, which the caller may change. */
+struct window_options *selection_times(struct selection *selection);
+/*
+ * Opens the stores and settles the window as of now. The caller releases @out, also on failure,
+ * and before the selection is destroyed.
+ */
+struct error *selection_open(struct selection *selection, struct query *out);
+
+typedef ARRAY(const char *) path_list;
+
+/* Likewise for other stores, unless @stores is empty, and other times. */
+struct error *selection_open_other(struct selection *selection, const path_list *stores,
+				   const struct window_options *times, struct query *out);

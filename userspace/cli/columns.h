@@ -1,0 +1,26 @@
+/* What the text of the reading commands shares: the summary line and the columns of keys. */
+#pragma once
+
+#include "query/grouping.h"
+#include "query/result.h"
+
+/* Prints @prefix and the summary as one line. */
+void columns_print_summary(const char *prefix, const struct query_summary *summary);
+
+struct columns {
+	const struct grouping *grouping;
+	size_t order[KEYS_MOST]; /* Indexes of keys. Functions have the longest names, and go last.
+				  */
+	size_t widths[KEYS_MOST];
+};
+
+struct columns columns_create(const struct grouping *grouping);
+/* Widens the columns to hold the values of @group. */
+void columns_fit(struct columns *columns, struct group group);
+/* These two print from the middle of a line, and leave it open. */
+void columns_print_heading(const struct columns *columns);
+void columns_print(const struct columns *columns, struct group group);
+/* Says how many rows -n left out, if any. */
+void columns_print_remainder(size_t count);
+/* The escaped values of @group in a few words. The caller frees it. */
+char *columns_describe(const struct grouping *grouping, struct group group);

@@ -1,0 +1,19 @@
+/* What the JSON of the reading commands shares. Each function returns a new reference. */
+#pragma once
+
+#include <jansson.h>
+
+#include "query/grouping.h"
+#include "query/result.h"
+
+/* A name from outside, escaped as in text. */
+json_t *json_of_name(const char *name);
+json_t *json_of_time(int64_t moment);
+/* null where cores have no meaning. */
+json_t *json_of_cores(const struct query_summary *summary, uint64_t weight);
+/* An object with the window, the sample count and the quality. */
+json_t *json_of_summary(const struct query_summary *summary);
+/* An object with a field for each key, and then the fields of @more, which it takes. */
+json_t *json_of_group(const struct grouping *grouping, struct group group, json_t *more);
+/* Takes @document, and writes it to stdout as one line. */
+void json_print(json_t *document);

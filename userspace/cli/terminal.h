@@ -1,0 +1,28 @@
+/* What depends on whether a person is watching: colour, size and progress. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_FAINT,
+	STYLE_RED,
+	STYLE_GREEN,
+	STYLE_YELLOW,
+	STYLE_BLUE,
+	STYLE_MAGENTA,
+	STYLE_CYAN,
+};
+
+/* What to print to switch to @style: nothing off a terminal, under NO_COLOR, or on a dumb one. */
+const char *terminal_style(enum style style);
+/* Whether stdout is a terminal whose cursor can be moved. */
+bool terminal_is_screen(void);
+/* The lines of the terminal on stdout, or 0 if there is none. */
+size_t terminal_height(void);
+/* The columns that escaped text takes. */
+size_t terminal_text_width(const char *text);
+/* Shows on stderr how far slow work is, if that is a terminal. A @share of 1 wipes it. */
+void terminal_progress(double share);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "query/series.h"
+
+/* Draws a line for each step, with a bar in which the heaviest groups each have a mark. */
+void timeline_print_chart(const struct series *series, const struct grouping *grouping);
