@@ -24,8 +24,8 @@
 		(array)->items[(array)->count++] = (__VA_ARGS__); \
 	} while (0)
 
-#define array_for_each(item, array)                            \
-	for (__typeof__((array)->items) item = (array)->items; \
+#define array_for_each(item, array)                              \
+	for (__typeof__(&*(array)->items) item = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define array_sort(array, compare)                                                               \
