@@ -6,6 +6,8 @@
 
 #define LEAST_PAUSE_NS (50 * NS_PER_MS)
 #define MOST_PAUSE_NS (4 * NS_PER_SECOND)
+/* A process that is gone before its first samples are named must be searched without them. */
+#define YOUTH_NS NS_PER_SECOND
 /* Well within the time for which the agent holds a sample. */
 #define MOST_HOLD_NS (800 * NS_PER_MS)
 /* A file may be a terabyte of holes, so past a generous burst it is read slowly. */
@@ -41,17 +43,17 @@ bool jit_schedule_is_due(const struct jit_schedule *schedule, bool has_misses, i
 		return true;
 	if (schedule->is_wanted)
 		return waited >= MIN(schedule->pause_ns, MOST_HOLD_NS);
-	if (has_misses)
+	if (has_misses || (!schedule->has_file && now_ns - schedule->first_seen_ns < YOUTH_NS))
 		return waited >= schedule->pause_ns;
 	return !schedule->has_exit_watch && waited >= MOST_PAUSE_NS;
 }
 
 /* A search reads all the process's mappings. Most files appear early in a process's life. */
-static bool is_search_due(const struct jit_schedule *schedule, bool has_misses, int64_t now_ns)
+static bool is_search_due(const struct jit_schedule *schedule, int64_t now_ns)
 {
 	int64_t pause = MIN((now_ns - schedule->first_seen_ns) / 4, 2 * MOST_PAUSE_NS);
 
-	return has_misses && now_ns - schedule->searched_ns >= pause;
+	return now_ns - schedule->searched_ns >= pause;
 }
 
 static bool is_reread_due(const struct jit_schedule *schedule, int64_t now_ns)
@@ -74,7 +76,7 @@ uint32_t jit_schedule_flags(const struct jit_schedule *schedule, bool has_misses
 		return JIT_REREAD;
 	if (schedule->has_exited)
 		return JIT_FORGET;
-	if (is_search_due(schedule, has_misses, now_ns))
+	if (is_search_due(schedule, now_ns))
 		return JIT_SEARCH;
 	return schedule->has_exit_watch ? 0 : JIT_CHECK_LIFE;
 }
