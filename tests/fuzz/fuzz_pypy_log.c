@@ -19,7 +19,10 @@ void fuzz_write_seeds(void)
 		"bridge out of Guard 0x8020 has address 0x360 to 0x3d0\n"
 		"    jump target: 0x360\n"
 		"            end: 0x47f\n"
-		"[4] jit-backend-addr}\n";
+		"[4] jit-backend-addr}\n"
+		"[5] {jit-log-opt-bridge\n"
+		"# bridge out of Guard 0x8020 with 19 ops\n"
+		"debug_merge_point(0, 0, 'hot;app.py:1-5~#34 LOAD_FAST')\n";
 
 	fuzz_seed(log, strlen(log));
 }

@@ -279,13 +279,19 @@ static void a_pypy_log_gives_loops_and_bridges(void **state)
 			   "[4] jit-backend-addr}\n[5] {jit-backend-addr\n"
 			   "bridge out of Guard 0x8020 has address 0x360 to 0x3d0\n"
 			   "  jump target: 0x360\n  end: 0x47f\n"
-			   "[6] jit-backend-addr}\n[7] {jit-backend-addr\n"
+			   "[6] jit-backend-addr}\n"
+			   "[6] {jit-log-opt-bridge\n"
+			   "# bridge out of Guard 0x8020 with 19 ops\n"
+			   "debug_merge_point(0, 0, 'hot;app.py:1-5~#34 LOAD_FAST')\n"
+			   "debug_merge_point(0, 0, 'hot;app.py:1-6~#36 LOAD_FAST')\n"
+			   "[7] jit-log-opt-bridge}\n[7] {jit-backend-addr\n"
 			   "Loop 2 (re StrMatchContext at 3 'a+') has address 0x510 to 0x580 "
 			   "(bootstrap 0x500)\n"
 			   "  function: 0x500\n  end: 0x600\n");
 
 	assert_string_equal(reading->listing, "100 1b7 hot (app.py:3) [loop]\n"
 					      "360 11f bridge out of Guard 0x8020\n"
+					      "360 11f hot (app.py:5) [bridge]\n"
 					      "500 100 Loop 2 (re StrMatchContext at 3 'a+')\n");
 	assert_true(code_reader_progress(reading->reader).is_cut);
 }

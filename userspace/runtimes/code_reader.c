@@ -20,6 +20,7 @@ struct code_reader {
 	struct buffer unit; /* The start of the line or record that is arriving. */
 	uint64_t unit_size; /* How much of it has arrived. */
 	uint64_t units;
+	bool follows_return;
 };
 
 const struct code_format *const code_formats[CODE_FORMATS] = {
@@ -90,12 +91,23 @@ static void end_line(struct code_reader *reader)
 	end_unit(reader);
 }
 
+/* A line ends with LF, CR, or both. */
 static void feed_line(struct code_reader *reader, struct cursor *in)
 {
-	const uint8_t *newline = memchr(in->at, '\n', in->left);
+	size_t length = 0;
 
-	take_bytes(reader, in, newline ? (size_t)(newline - in->at) + 1 : in->left);
-	if (newline)
+	if (reader->follows_return && *in->at == '\n') {
+		reader->progress.whole_bytes++;
+		cursor_skip(in, 1);
+	}
+	while (length < in->left && in->at[length] != '\n' && in->at[length] != '\r')
+		length++;
+
+	bool is_whole = length < in->left;
+
+	reader->follows_return = is_whole && in->at[length] == '\r';
+	take_bytes(reader, in, length + is_whole);
+	if (is_whole)
 		end_line(reader);
 }
 

@@ -4,6 +4,9 @@
  *   Loop 1 (hot;/srv/app.py:1-3~#12 FOR_ITER) has address 0x7f5b to 0x8100 (bootstrap 0x7ed0)
  *          function: 0x7ed0
  *               end: 0x82b7
+ *
+ * A bridge's title gives no place. If its operations are logged too, they follow at once, and the
+ * bridge is listed again under the place of the first.
  */
 #include "runtimes/code_reader.h"
 
@@ -11,7 +14,8 @@
 
 struct pypy_log {
 	bool is_in_section;
-	uint64_t start;
+	bool awaits_place; /* The entry below is the bridge whose operations are being read. */
+	uint64_t start, end;
 	char name[512];
 };
 
@@ -26,9 +30,9 @@ static char *after(char *text, const char *prefix)
  * left out of the name, so that a loop has one name however often, and in whatever run, it is
  * compiled.
  */
-static bool name_python_loop(struct pypy_log *log, const char *title)
+static bool name_by_place(struct pypy_log *log, const char *text, char opening, const char *kind)
 {
-	const char *function = strchr(title, '(');
+	const char *function = strchr(text, opening);
 	const char *path = function ? strchr(function, ';') : NULL;
 	const char *end = path ? strstr(path, "~#") : NULL;
 	const char *colon = end ? memrchr(path, ':', end - path) : NULL;
@@ -39,9 +43,9 @@ static bool name_python_loop(struct pypy_log *log, const char *title)
 
 	const char *file = memrchr(path, '/', colon - path) ?: path;
 
-	snprintf(log->name, sizeof(log->name), "%.*s (%.*s:%.*s) [loop]",
-		 (int)(path - function - 1), function + 1, (int)(colon - file - 1), file + 1,
-		 (int)(end - line - 1), line + 1);
+	snprintf(log->name, sizeof(log->name), "%.*s (%.*s:%.*s) [%s]", (int)(path - function - 1),
+		 function + 1, (int)(colon - file - 1), file + 1, (int)(end - line - 1), line + 1,
+		 kind);
 	return true;
 }
 
@@ -52,23 +56,39 @@ static void parse_title(struct pypy_log *log, char *line)
 	if (!end)
 		return;
 	*end = '\0';
-	log->start = 0;
-	if (!after(line, "Loop ") || !name_python_loop(log, line))
+	if (!after(line, "Loop ") || !name_by_place(log, line, '(', "loop"))
 		snprintf(log->name, sizeof(log->name), "%s", line);
 }
 
-static void parse_end(struct code_reader *reader, struct pypy_log *log, const char *value)
+static void emit(struct code_reader *reader, const struct pypy_log *log)
 {
-	uint64_t end;
-
-	if (code_parse_hex(&value, &end) && log->start && log->start <= end)
+	if (log->start && log->start <= log->end)
 		code_reader_emit(reader, (struct code_event){ .kind = CODE_LOAD,
 							      .address = log->start,
-							      .size = end - log->start,
+							      .size = log->end - log->start,
 							      .name = log->name });
 	else
 		code_reader_skip(reader);
-	log->start = 0;
+}
+
+static void parse_operation(struct code_reader *reader, struct pypy_log *log, char *line)
+{
+	char *title = after(line, "# ");
+
+	if (title) {
+		log->awaits_place = *log->name && after(title, log->name);
+	} else if (log->awaits_place && after(line, "debug_merge_point(")) {
+		log->awaits_place = false;
+		if (name_by_place(log, line, '\'', "bridge"))
+			emit(reader, log);
+	}
+}
+
+static uint64_t parse_address(const char *text)
+{
+	uint64_t address;
+
+	return code_parse_hex(&text, &address) ? address : 0;
 }
 
 static void parse_line(struct code_reader *reader, void *state, char *line)
@@ -76,17 +96,17 @@ static void parse_line(struct code_reader *reader, void *state, char *line)
 	struct pypy_log *log = state;
 	const char *value;
 
-	if (*line == '[' && strstr(line, SECTION)) {
-		*log = (struct pypy_log){ .is_in_section = strchr(line, '{') != NULL };
-		return;
-	}
-	if (!log->is_in_section)
-		return;
-	if ((value = after(line, "function:") ?: after(line, "jump target:"))) {
-		if (!code_parse_hex(&value, &log->start))
-			log->start = 0;
+	if (*line == '[' && strstr(line, "] {" SECTION)) {
+		*log = (struct pypy_log){ .is_in_section = true };
+	} else if (*line == '[' && strstr(line, "] " SECTION "}")) {
+		log->is_in_section = false;
+	} else if (!log->is_in_section) {
+		parse_operation(reader, log, line);
+	} else if ((value = after(line, "function:") ?: after(line, "jump target:"))) {
+		log->start = parse_address(value);
 	} else if ((value = after(line, "end:"))) {
-		parse_end(reader, log, value);
+		log->end = parse_address(value);
+		emit(reader, log);
 	} else {
 		parse_title(log, line);
 	}
