@@ -115,6 +115,14 @@ static inline uint64_t body_get(struct block_body *body, int column)
 	return value;
 }
 
+/* A value that a later release added reads as the first. */
+static inline uint32_t body_get_choice(struct block_body *body, int column, uint32_t choices)
+{
+	uint64_t value = body_get(body, column);
+
+	return value < choices ? value : 0;
+}
+
 static inline uint64_t body_get_change(struct block_body *body, int column, uint64_t before)
 {
 	int64_t change = 0;

@@ -109,14 +109,6 @@ static uint32_t get_string(struct dictionary_decoder *decoder, int column)
 	return define(decoder, TABLE_STRINGS, profile_append_string(decoder->profile, text));
 }
 
-/* A value that a later release added reads as the first. */
-static uint32_t get_choice(struct block_body *body, int column, uint32_t choices)
-{
-	uint64_t value = body_get(body, column);
-
-	return value < choices ? value : 0;
-}
-
 static uint32_t get_image(struct dictionary_decoder *decoder)
 {
 	uint64_t reference = body_get(decoder->body, COLUMN_FUNCTION_IMAGES);
@@ -124,8 +116,8 @@ static uint32_t get_image(struct dictionary_decoder *decoder)
 
 	if (reference)
 		return find(decoder, TABLE_IMAGES, reference - 1);
-	image.kind = get_choice(decoder->body, COLUMN_IMAGES, IMAGE_KINDS);
-	image.problem = get_choice(decoder->body, COLUMN_IMAGES, IMAGE_PROBLEMS);
+	image.kind = body_get_choice(decoder->body, COLUMN_IMAGES, IMAGE_KINDS);
+	image.problem = body_get_choice(decoder->body, COLUMN_IMAGES, IMAGE_PROBLEMS);
 	image.process = body_get(decoder->body, COLUMN_IMAGES);
 	image.path = get_string(decoder, COLUMN_IMAGES);
 	image.build_id = get_string(decoder, COLUMN_IMAGES);

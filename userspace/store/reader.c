@@ -1,8 +1,10 @@
 #include "store/reader.h"
 
 #include "base/log.h"
+#include "store/late_names.h"
 #include "store/renamer.h"
 #include "store/store.h"
+#include "store/sums.h"
 
 struct scan {
 	struct store *store;
@@ -85,12 +87,26 @@ static struct error *visit_blocks(const struct scan *scan, struct segment *segme
 	return err;
 }
 
-static struct error *visit_segment(const struct scan *scan, struct segment *segment)
+static struct error *begin_segment(const struct scan *scan, struct profile *profile,
+				   const struct stream *stream)
 {
 	const struct store_visitor *visitor = scan->visitor;
+
+	return visitor->begin_segment ? visitor->begin_segment(visitor->context, profile, stream)
+				      : NULL;
+}
+
+static struct error *end_segment(const struct scan *scan)
+{
+	const struct store_visitor *visitor = scan->visitor;
+
+	return visitor->end_segment ? visitor->end_segment(visitor->context, scan->progress) : NULL;
+}
+
+static struct error *visit_segment(const struct scan *scan, struct segment *segment)
+{
 	struct stream stream = segment_stream(segment);
 	struct window span = { 0 };
-	struct error *err = NULL;
 	uint64_t end = 0;
 
 	array_for_each(block, &segment->blocks) {
@@ -109,12 +125,52 @@ static struct error *visit_segment(const struct scan *scan, struct segment *segm
 	/* A dry run, because the visitor is promised every renamed stack beforehand. */
 	for (size_t i = 0; renamer && i < segment->blocks.count; i++)
 		read_window(scan, segment, &segment->blocks.items[i], renamer);
-	if (visitor->begin_segment)
-		err = visitor->begin_segment(visitor->context, segment->profile, &stream);
+
+	struct error *err = begin_segment(scan, segment->profile, &stream);
+
 	err = err ?: visit_blocks(scan, segment, renamer);
-	if (!err && visitor->end_segment)
-		err = visitor->end_segment(visitor->context, scan->progress);
-	return err;
+	return err ?: end_segment(scan);
+}
+
+static void note_name(void *has_names, const struct late_name *name)
+{
+	*(bool *)has_names = true;
+}
+
+/* Goes by the seal, so that nothing else of the segment is read. */
+static bool read_sums(const struct scan *scan, struct segment *segment, struct stream *stream,
+		      struct sums *out)
+{
+	struct manifest seal;
+	struct block block;
+	bool has_names = false;
+
+	if (!scan->visitor->sums || !segment_read_seal(segment, &seal) || !seal.sums_offset ||
+	    !block_find_at(segment->fd, seal.sums_offset, BLOCK_SUMS, &block) ||
+	    !wants_totals(scan, block.header.span))
+		return false;
+	if (!block_read(segment->fd, &block, &segment->body) ||
+	    !sums_decode(&segment->body, block.header.span, out)) {
+		segment->is_damaged = true;
+		return false;
+	}
+	array_for_each(process, &out->awaited) {
+		if (!has_names)
+			late_names_visit(&scan->store->catalog, *process, block.header.span,
+					 note_name, &has_names);
+	}
+	*stream = seal.stream;
+	return !has_names;
+}
+
+static struct error *visit_sums(const struct scan *scan, const struct sums *sums,
+				const struct stream *stream)
+{
+	struct error *err = begin_segment(scan, sums->profile, stream);
+
+	err = err ?: visit_intervals(scan, &sums->records);
+	err = err ?: scan->visitor->sums(scan->visitor->context, &sums->view);
+	return err ?: end_segment(scan);
 }
 
 static struct error *scan_segment(const struct scan *scan, size_t index)
@@ -129,8 +185,14 @@ static struct error *scan_segment(const struct scan *scan, size_t index)
 			log_note("%s expired during the query, and is left out", segment.path);
 		return NULL;
 	}
-	if (!scan->store->summary.is_single_file)
+	if (!scan->store->summary.is_single_file) {
+		AUTO(sums_release) struct sums sums = { 0 };
+		struct stream stream;
+
+		if (read_sums(scan, &segment, &stream, &sums))
+			return visit_sums(scan, &sums, &stream);
 		err = segment_index(&segment);
+	}
 	err = err ?: visit_segment(scan, &segment);
 	segment_note_damage(&segment);
 	return err;

@@ -17,8 +17,28 @@ struct store_summary {
 
 enum store_detail {
 	STORE_EACH_SAMPLE,
-	/* Like samples may be added up; the time is then any in the window, and the CPU unknown. */
+	/*
+	 * Like samples may be added up: the time is then any in the window, and the CPU unknown.
+	 * Intervals that touch may be merged.
+	 */
 	STORE_TOTALS,
+};
+
+/* A sample counts once in the total, however many of its frames are in the function. */
+struct store_function_sum {
+	uint32_t function; /* Stands for all that have its name and its image's name. */
+	uint64_t self_count, self_weight;
+	uint64_t total_count, total_weight;
+};
+
+/* All the samples of one segment. One without frames counts as one unknown function. */
+struct store_sums {
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t truncated; /* Samples whose stack is not whole. */
+	uint64_t unnamed;   /* Samples whose leaf has no name. */
+	const struct store_function_sum *functions;
+	size_t function_count;
 };
 
 /* Each callback may be NULL. An error that one returns ends the scan. */
@@ -36,6 +56,11 @@ struct store_visitor {
 	struct error *(*samples)(void *context, const struct sample *samples, size_t count);
 	/* @progress is the share of the scan that is done, from 0 to 1. */
 	struct error *(*end_segment)(void *context, double progress);
+	/*
+	 * With STORE_TOTALS, this comes instead of the samples for some segments that lie wholly
+	 * in the window. Their profile then has only functions and the paths and kinds of images.
+	 */
+	struct error *(*sums)(void *context, const struct store_sums *sums);
 };
 
 struct store;
@@ -45,6 +70,17 @@ void store_close(struct store *store);
 DEFINE_RELEASE(store, store_close)
 
 const struct store_summary *store_summary(const struct store *store);
+/* Counts from when the store was made, so retention never lowers them. */
+struct store_counts {
+	uint64_t samples;
+	uint64_t recorded_ms;
+	uint64_t agent_cpu_ns;
+	uint64_t counters[COUNTERS];
+	struct interval newest; /* Without its counters. Zeroed if there is none. */
+};
+
+/* Reads only the newest segment of a directory. */
+struct error *store_count(struct store *store, struct store_counts *out);
 /* Visits segments oldest first. Damage is noted on stderr by file name, and the rest is read. */
 struct error *store_scan(struct store *store, struct window window, enum store_detail detail,
 			 const struct store_visitor *visitor);

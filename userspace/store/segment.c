@@ -120,6 +120,14 @@ struct stream segment_stream(struct segment *segment)
 	return manifest.stream;
 }
 
+void segment_add_to_ledger(struct segment *segment, struct ledger *ledger)
+{
+	array_for_each(block, &segment->blocks) {
+		if (block->header.kind == BLOCK_SAMPLES && segment_read_records(segment, block))
+			ledger_add(ledger, &segment->records);
+	}
+}
+
 static struct error *read_ledger(struct segment *segment, struct manifest *out)
 {
 	if (segment_read_seal(segment, out))
@@ -127,13 +135,9 @@ static struct error *read_ledger(struct segment *segment, struct manifest *out)
 
 	struct error *err = segment_index(segment);
 
-	if (err || !segment_read_opening(segment, out))
-		return err;
-	array_for_each(block, &segment->blocks) {
-		if (block->header.kind == BLOCK_SAMPLES && segment_read_records(segment, block))
-			ledger_add(&out->ledger, &segment->records);
-	}
-	return NULL;
+	if (!err && segment_read_opening(segment, out))
+		segment_add_to_ledger(segment, &out->ledger);
+	return err;
 }
 
 struct error *segment_newest_ledger(struct catalog *catalog, struct ledger *out)
@@ -155,12 +159,17 @@ struct error *segment_newest_ledger(struct catalog *catalog, struct ledger *out)
 
 void segment_load_dictionary(struct segment *segment, uint64_t end)
 {
-	segment->profile = profile_create();
-	segment->decoder = dictionary_decoder_create(segment->profile);
+	if (!segment->profile) {
+		segment->profile = profile_create();
+		segment->decoder = dictionary_decoder_create(segment->profile);
+	}
 	array_for_each(block, &segment->blocks) {
-		if (block->header.kind == BLOCK_DICTIONARY && block->offset < end)
-			segment->is_damaged |= !block_read(segment->fd, block, &segment->body) ||
-					       !dictionary_decode(segment->decoder, &segment->body);
+		if (block->header.kind != BLOCK_DICTIONARY || block->offset >= end ||
+		    block->offset < segment->dictionary_end)
+			continue;
+		segment->dictionary_end = block_end(block);
+		segment->is_damaged |= !block_read(segment->fd, block, &segment->body) ||
+				       !dictionary_decode(segment->decoder, &segment->body);
 	}
 	if (segment->is_damaged)
 		dictionary_expect_damage(segment->decoder);

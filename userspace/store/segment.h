@@ -14,6 +14,7 @@ struct segment {
 	bool is_damaged; /* As far as it has been read. */
 	struct profile *profile;
 	struct dictionary_decoder *decoder;
+	uint64_t dictionary_end; /* The blocks before this are in the profile. */
 	struct block_body body;
 	struct records records; /* Those of the block last read. */
 };
@@ -38,6 +39,7 @@ bool segment_read_opening(const struct segment *segment, struct manifest *out);
 bool segment_read_seal(const struct segment *segment, struct manifest *out);
 /* From the opening or the seal, else blank. */
 struct stream segment_stream(struct segment *segment);
+void segment_add_to_ledger(struct segment *segment, struct ledger *ledger);
 /* The totals at the end of the newest segment that can give them, else zeros. */
 struct error *segment_newest_ledger(struct catalog *catalog, struct ledger *out);
 

@@ -94,9 +94,12 @@ static struct error *summarise_segment(struct store *store, size_t index)
 		if (err)
 			return err;
 	}
-	if (index == 0 && segment.fd >= 0 && segment_read_opening(&segment, &opening))
-		store->summary.expired_until_ms =
-			(int64_t)opening.ledger.last_until_ms % STORE_MOST_MS;
+	if (segment.fd >= 0 && segment_read_opening(&segment, &opening)) {
+		store->id = opening.ledger.store_id;
+		if (index == 0)
+			store->summary.expired_until_ms =
+				(int64_t)opening.ledger.last_until_ms % STORE_MOST_MS;
+	}
 	window_extend(&store->summary.span, file->span);
 	return NULL;
 }
@@ -153,4 +156,38 @@ void store_close(struct store *store)
 const struct store_summary *store_summary(const struct store *store)
 {
 	return &store->summary;
+}
+
+/* Each segment of a slice counts from zero. */
+static struct error *slice_ledger(struct store *store, struct ledger *out)
+{
+	for (size_t i = 0; i < store->slice_parts.count; i++) {
+		AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
+
+		struct error *err = adopt_slice_part(store, i, &segment);
+		if (err)
+			return err;
+		segment_add_to_ledger(&segment, out);
+		segment_note_damage(&segment);
+	}
+	return NULL;
+}
+
+struct error *store_count(struct store *store, struct store_counts *out)
+{
+	struct ledger ledger = { 0 };
+
+	struct error *err = store->summary.is_single_file
+				    ? slice_ledger(store, &ledger)
+				    : segment_newest_ledger(&store->catalog, &ledger);
+	if (err)
+		return with_remedy(err);
+	*out = (struct store_counts){ ledger.samples, ledger.recorded_ms, ledger.agent_cpu_ns,
+				      .newest = { (int64_t)ledger.last_since_ms % STORE_MOST_MS,
+						  (int64_t)ledger.last_until_ms % STORE_MOST_MS,
+						  .agent_cpu_ns = ledger.last_cpu_ns,
+						  .agent_memory_bytes =
+							  ledger.last_memory_bytes } };
+	memcpy(out->counters, ledger.counters, sizeof(out->counters));
+	return NULL;
 }

@@ -12,6 +12,7 @@ struct slice_part {
 
 struct store {
 	struct store_summary summary;
+	uint64_t id;            /* Or 0, if it is not known. */
 	struct catalog catalog; /* For a slice, only its path. */
 	int slice_fd;
 	struct block_index slice_index;

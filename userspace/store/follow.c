@@ -1,0 +1,204 @@
+#include "store/follow.h"
+
+#include "store/renamer.h"
+#include "store/store.h"
+
+struct store_follower {
+	char *directory;
+	struct store *store; /* As it was when last looked at. */
+	struct store_position position;
+	struct segment segment; /* Closed, or the one at the position. */
+	size_t next_block;
+	struct renamer *renamer;
+	struct stream stream;
+	struct store_flush flush;
+	/* To go with the next flush. */
+	uint64_t missed;
+	bool is_other_store;
+};
+
+static void close_segment(struct store_follower *follower)
+{
+	renamer_destroy(TAKE(follower->renamer));
+	segment_release(&follower->segment);
+}
+
+static struct error *look_again(struct store_follower *follower)
+{
+	struct store *store;
+
+	struct error *err = store_open(follower->directory, &store);
+	if (err)
+		return err;
+	store_close(follower->store);
+	follower->store = store;
+	if (store->summary.is_single_file)
+		return error_new("%s is an exported slice, not a store's directory",
+				 follower->directory);
+	if (store->id && follower->position.store_id && store->id != follower->position.store_id) {
+		follower->position = (struct store_position){ 0 };
+		follower->is_other_store = true;
+	}
+	/* A segment without one whole flush may be removed, and its number used again. */
+	if (!follower->position.offset)
+		close_segment(follower);
+	return NULL;
+}
+
+struct error *store_follower_open(const char *directory, struct store_position position,
+				  struct store_follower **out)
+{
+	AUTO(store_follower_release)
+	struct store_follower *follower = memory_allocate(1, sizeof(*follower));
+
+	follower->directory = string_copy(directory);
+	follower->position = position;
+	follower->segment = SEGMENT_CLOSED;
+
+	struct error *err = look_again(follower);
+
+	if (!err)
+		*out = TAKE(follower);
+	return err;
+}
+
+void store_follower_close(struct store_follower *follower)
+{
+	if (!follower)
+		return;
+	close_segment(follower);
+	store_close(follower->store);
+	free(follower->directory);
+	free(follower);
+}
+
+static void enter_segment(struct store_follower *follower, uint64_t sequence)
+{
+	struct store_position *position = &follower->position;
+	struct manifest opening;
+
+	follower->flush.dictionary++;
+	if (sequence == position->sequence && position->offset)
+		return;
+	position->sequence = sequence;
+	position->offset = 0;
+	if (!segment_read_opening(&follower->segment, &opening))
+		return;
+	if (position->store_id && opening.ledger.samples > position->samples)
+		follower->missed += opening.ledger.samples - position->samples;
+	position->store_id = opening.ledger.store_id;
+	position->samples = opening.ledger.samples;
+}
+
+/* Opens the first segment from the position on, if there is one. */
+static struct error *open_segment(struct store_follower *follower)
+{
+	const file_list *files = &follower->store->catalog.segments;
+
+	for (size_t i = 0; follower->segment.fd < 0 && i < files->count; i++) {
+		if (files->items[i].sequence < follower->position.sequence)
+			continue;
+		close_segment(follower);
+
+		struct error *err = store_open_segment(follower->store, i, &follower->segment);
+		if (err)
+			return err;
+		if (follower->segment.fd >= 0)
+			enter_segment(follower, files->items[i].sequence);
+	}
+	return NULL;
+}
+
+static bool is_unread(const struct store_follower *follower, const struct block *block)
+{
+	return block->header.kind == BLOCK_SAMPLES && block->offset >= follower->position.offset;
+}
+
+/* Takes in what the segment has gained. */
+static struct error *catch_up(struct store_follower *follower)
+{
+	struct segment *segment = &follower->segment;
+	struct window unread = { 0 };
+
+	struct error *err = segment_index(segment);
+	if (err)
+		return err;
+	follower->next_block = 0;
+	array_for_each(block, &segment->blocks) {
+		if (is_unread(follower, block))
+			window_extend(&unread, block->header.span);
+	}
+	if (unread.since_ms == unread.until_ms)
+		return NULL;
+	follower->stream = segment_stream(segment);
+	segment_load_dictionary(segment, block_end(segment_find(segment, BLOCK_SAMPLES)));
+	renamer_destroy(follower->renamer);
+	follower->renamer = renamer_create(&follower->store->catalog, segment->profile, unread);
+	return NULL;
+}
+
+static const struct store_flush *hand_over(struct store_follower *follower)
+{
+	struct records *records = &follower->segment.records;
+
+	if (follower->renamer)
+		renamer_apply(follower->renamer, records->samples.items, records->samples.count);
+	array_for_each(sample, &records->samples)
+		follower->position.samples += sample->count;
+	follower->flush = (struct store_flush){
+		.profile = follower->segment.profile,
+		.dictionary = follower->flush.dictionary,
+		.stream = &follower->stream,
+		.samples = records->samples.items,
+		.sample_count = records->samples.count,
+		.intervals = records->intervals.items,
+		.interval_count = records->intervals.count,
+		.missed = follower->missed,
+		.is_other_store = follower->is_other_store,
+		.next = follower->position,
+	};
+	follower->missed = 0;
+	follower->is_other_store = false;
+	return &follower->flush;
+}
+
+static const struct store_flush *read_flush(struct store_follower *follower)
+{
+	struct segment *segment = &follower->segment;
+
+	while (follower->next_block < segment->blocks.count) {
+		const struct block *block = &segment->blocks.items[follower->next_block++];
+
+		if (!is_unread(follower, block))
+			continue;
+		follower->position.offset = block_end(block);
+		if (segment_read_samples(segment, block))
+			return hand_over(follower);
+	}
+	return NULL;
+}
+
+struct error *store_follower_next(struct store_follower *follower, const struct store_flush **out)
+{
+	if ((*out = read_flush(follower)))
+		return NULL;
+	/* The listing comes first: a segment that has a successor in it can grow no more. */
+	for (struct error *err = look_again(follower);;) {
+		err = err ?: open_segment(follower);
+		if (err || follower->segment.fd < 0)
+			return err;
+		err = catch_up(follower);
+		if (err || (*out = read_flush(follower)))
+			return err;
+
+		const file_list *files = &follower->store->catalog.segments;
+
+		if (!files->count ||
+		    files->items[files->count - 1].sequence <= follower->position.sequence)
+			return NULL;
+		segment_note_damage(&follower->segment);
+		close_segment(follower);
+		follower->position.sequence++;
+		follower->position.offset = 0;
+	}
+}
