@@ -1,0 +1,63 @@
+#include "formats/lines.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+/* Reads up to a line end, a NUL or the limit, and returns the byte at which it stopped. */
+static int read_line(FILE *file, struct buffer *text)
+{
+	int byte;
+
+	text->size = 0;
+	while ((byte = getc_unlocked(file)) > 0 && byte != '\n' && byte != '\r' &&
+	       text->size <= LINE_LIMIT) {
+		if (text->size < text->capacity)
+			text->bytes[text->size++] = byte;
+		else
+			buffer_u8(text, byte);
+	}
+	if (byte == '\r') {
+		int next = getc_unlocked(file);
+
+		if (next != '\n')
+			ungetc(next, file);
+	}
+	return byte;
+}
+
+struct error *lines_next(struct lines *lines, char **out)
+{
+	struct buffer *text = &lines->text;
+	int end = read_line(lines->file, text);
+
+	*out = NULL;
+	if (end == EOF && ferror(lines->file))
+		return error_os(errno, "reading");
+	if (end == EOF && !text->size)
+		return NULL;
+	lines->number++;
+	if (!end)
+		return error_new("line %zu has a NUL byte, so this is not UTF-8 text; run a "
+				 "perf.data through perf script, unpack a compressed file, or "
+				 "convert UTF-16 with iconv",
+				 lines->number);
+	if (text->size > LINE_LIMIT)
+		return error_new("line %zu is over the limit of %d MiB", lines->number,
+				 LINE_LIMIT >> 20);
+	while (text->size && isspace(text->bytes[text->size - 1]))
+		text->size--;
+	buffer_u8(text, 0);
+	*out = (char *)text->bytes;
+	/* On any line, because files get joined with cat. */
+	if (strncmp(*out, byte_order_mark, strlen(byte_order_mark)) == 0)
+		*out += strlen(byte_order_mark);
+	return NULL;
+}
+
+void lines_release(struct lines *lines)
+{
+	buffer_release(&lines->text);
+}

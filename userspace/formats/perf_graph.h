@@ -1,0 +1,16 @@
+/* The call graph under a row of `perf report`. */
+#pragma once
+
+#include <stdio.h>
+
+#include "formats/perf_branches.h"
+#include "formats/perf_options.h"
+
+struct perf_graph {
+	FILE *out;
+	const struct perf_options *options;
+	struct branches *branches;
+	uint64_t total_weight;
+};
+
+void perf_graph_write(const struct perf_graph *graph, const struct tally_row *row);

@@ -1,0 +1,25 @@
+/* Gathers the frames of one sample of `perf script`, which come leaf first. */
+#pragma once
+
+#include "formats/import.h"
+#include "formats/perf_script_line.h"
+
+struct perf_frame {
+	struct profile_function function;
+	struct profile_frame frame;
+	uint64_t address;
+};
+
+/* Zeroed is empty. */
+struct perf_stack {
+	ARRAY(struct perf_frame) frames;
+	bool has_user_frame;
+	bool is_truncated;
+};
+
+struct error *perf_stack_add_frame(struct perf_stack *stack, struct import *import,
+				   const struct frame_line *line);
+/* Takes @line if it is the field "srcline" of the last frame. */
+bool perf_stack_add_source(struct perf_stack *stack, struct import *import, char *line);
+/* Adds the stack to the profile, returns its id, and leaves @stack empty. */
+uint32_t perf_stack_finish(struct perf_stack *stack, struct import *import);

@@ -1,0 +1,18 @@
+/* Text as reports show it: escaped, kept once, and padded by its width on a terminal. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/profile.h"
+#include "query/result.h"
+
+/* Returns @raw escaped, as a string of @profile. Texts that read the same have the same id. */
+uint32_t shown_text(struct profile *profile, const char *raw);
+/* In characters. @text must be escaped. */
+size_t shown_width(const char *text);
+/* Writes @text, which must be escaped, then spaces up to @width. */
+void shown_write_padded(FILE *out, const char *text, size_t width);
+/* Writes the `#` line that states the window and the quality. */
+void shown_write_summary(FILE *out, const struct query_summary *summary);
+/* Writes the `# key : value` lines of perf's --header, fences included. */
+void shown_write_host(FILE *out, const struct query_summary *summary);
