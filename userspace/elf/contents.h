@@ -30,6 +30,7 @@ struct elf_segment {
 
 struct elf_section {
 	struct elf_range range;
+	uint64_t memory_size;
 	uint32_t type;
 	uint32_t link;
 	uint32_t name;

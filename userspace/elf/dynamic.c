@@ -1,5 +1,7 @@
 #include "elf/dynamic.h"
 
+#include <sys/param.h>
+
 #include "elf/window.h"
 
 #define MAX_DYNAMIC_ENTRIES 4096
@@ -28,33 +30,60 @@ struct elf_range elf_dynamic_range(const struct elf_file *elf, int64_t address_t
 			      elf_dynamic_value(elf, size_tag));
 }
 
-/* The first relative relocation at @address or, if that is 0, to @value. */
-static Elf64_Rela find_relative(const struct elf_file *elf, uint64_t address, uint64_t value)
+static struct elf_window open_relocations(const struct elf_file *elf)
 {
-	AUTO(elf_window_release)
-	struct elf_window window =
-		elf_window_stream(elf, elf_dynamic_range(elf, DT_RELA, DT_RELASZ));
+	return elf_window_stream(elf, elf_dynamic_range(elf, DT_RELA, DT_RELASZ));
+}
+
+static bool next_relative(struct elf_window *relocations, uint64_t *position, Elf64_Rela *out)
+{
+	while (elf_window_read(relocations, *position, out, sizeof(*out))) {
+		*position += sizeof(*out);
+		if (ELF64_R_TYPE(out->r_info) == R_X86_64_RELATIVE)
+			return true;
+	}
+	return false;
+}
+
+size_t elf_read_pointers(const struct elf_file *elf, struct elf_range range, uint64_t *out,
+			 size_t most)
+{
+	size_t count = MIN(range.size / sizeof(*out), most), missing = 0;
+
+	if (!count || !elf_file_read(elf, range.offset, out, count * sizeof(*out)))
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		missing += !out[i];
+
+	AUTO(elf_window_release) struct elf_window relocations = open_relocations(elf);
 	Elf64_Rela entry;
 
-	for (uint64_t at = 0; elf_window_read(&window, at, &entry, sizeof(entry));
-	     at += sizeof(entry)) {
-		if (ELF64_R_TYPE(entry.r_info) == R_X86_64_RELATIVE &&
-		    (address ? entry.r_offset == address : (uint64_t)entry.r_addend == value))
-			return entry;
+	for (uint64_t at = 0; missing && next_relative(&relocations, &at, &entry);) {
+		uint64_t index = (entry.r_offset - range.address) / sizeof(*out);
+
+		if (index < count && !out[index]) {
+			out[index] = entry.r_addend;
+			missing--;
+		}
 	}
-	return (Elf64_Rela){ 0 };
+	return count;
 }
 
 uint64_t elf_read_pointer(const struct elf_file *elf, uint64_t address)
 {
 	uint64_t value;
 
-	if (!elf_file_read_at(elf, address, &value, sizeof(value)))
-		return 0;
-	return value ? value : (uint64_t)find_relative(elf, address, 0).r_addend;
+	return elf_read_pointers(elf, elf_file_range_at(elf, address, 0), &value, 1) ? value : 0;
 }
 
 uint64_t elf_find_relocated_pointer(const struct elf_file *elf, uint64_t value)
 {
-	return find_relative(elf, 0, value).r_offset;
+	AUTO(elf_window_release) struct elf_window relocations = open_relocations(elf);
+	Elf64_Rela entry;
+
+	for (uint64_t at = 0; next_relative(&relocations, &at, &entry);) {
+		if ((uint64_t)entry.r_addend == value)
+			return entry.r_offset;
+	}
+	return 0;
 }

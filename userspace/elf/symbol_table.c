@@ -112,3 +112,9 @@ bool elf_file_find_symbol(struct elf_file *elf, const char *name, uint64_t *addr
 	return find_in_table(elf, elf_dynamic_symbols(elf), name, address) ||
 	       find_in_table(elf, elf_full_symbols(elf), name, address);
 }
+
+bool elf_is_signal_trampoline(const char *name)
+{
+	return strcmp(name, "__restore_rt") == 0 || strcmp(name, "runtime.sigreturn") == 0 ||
+	       strcmp(name, "runtime.sigreturn__sigaction") == 0;
+}

@@ -13,3 +13,6 @@ struct elf_symbol_table {
 struct elf_symbol_table elf_full_symbols(const struct elf_file *elf);
 /* .dynsym, which lists those that are exported. */
 struct elf_symbol_table elf_dynamic_symbols(const struct elf_file *elf);
+
+/* Whether @name is that of code which signal handlers return to, in a C library or in Go. */
+bool elf_is_signal_trampoline(const char *name);

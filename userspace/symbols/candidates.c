@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "elf/eh_frame.h"
+#include "elf/go_table.h"
+#include "elf/plt.h"
 #include "elf/symbol_table.h"
 
 /* Addresses become offsets through the mapped file: a debug file's own offsets are different. */
@@ -11,7 +13,7 @@ static void add(struct candidates *candidates, uint64_t address, uint64_t size,
 {
 	struct elf_range code = elf_file_range_at(candidates->elf, address, PF_X);
 
-	if (!code.size || code.offset + code.size > INT32_MAX)
+	if (!size || !code.size || code.offset + code.size > INT32_MAX)
 		return;
 	candidate.offset = code.offset;
 	candidate.size = MIN(size, code.size);
@@ -19,6 +21,17 @@ static void add(struct candidates *candidates, uint64_t address, uint64_t size,
 		array_push(&candidates->list, candidate);
 	else
 		candidates->overflowed = true;
+}
+
+static uint64_t rest_of_section(const struct elf_file *file, const Elf64_Sym *symbol)
+{
+	if (symbol->st_shndx >= file->sections.count)
+		return UINT64_MAX;
+
+	const struct elf_section *section = &file->sections.items[symbol->st_shndx];
+	uint64_t start = symbol->st_value - section->range.address;
+
+	return start < section->memory_size ? section->memory_size - start : 0;
 }
 
 static void add_symbols(struct candidates *candidates, const struct elf_file *file,
@@ -36,10 +49,12 @@ static void add_symbols(struct candidates *candidates, const struct elf_file *fi
 		if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS || !symbol.st_name ||
 		    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
 			continue;
-		add(candidates, symbol.st_value, symbol.st_size,
+		add(candidates, symbol.st_value,
+		    symbol.st_size ? symbol.st_size : rest_of_section(file, &symbol),
 		    (struct candidate){ .name = symbol.st_name,
 					.origin = origin,
 					.binding = ELF64_ST_BIND(symbol.st_info),
+					.is_unsized = !symbol.st_size,
 					.is_label = type == STT_NOTYPE });
 	}
 }
@@ -54,6 +69,35 @@ static void add_full_symbols(struct candidates *candidates, const struct elf_fil
 		file = candidates->embedded = elf_file_open_embedded(file);
 	if (file)
 		add_symbols(candidates, file, elf_full_symbols(file), ORIGIN_FULL);
+}
+
+static void add_go_functions(struct candidates *candidates)
+{
+	AUTO(go_table_release) struct go_table table = go_table_open(candidates->elf);
+	struct go_function function;
+
+	candidates->names[ORIGIN_GO] = elf_window_scattered(candidates->elf, table.names);
+	while (!candidates->overflowed && go_table_next(&table, &function))
+		add(candidates, function.address, function.size,
+		    (struct candidate){ .name = function.name, .origin = ORIGIN_GO });
+}
+
+static void add_plt_stubs(struct candidates *candidates)
+{
+	AUTO(array_release) plt_stubs stubs = { 0 };
+	uint64_t resolver;
+
+	plt_list_stubs(candidates->elf, &stubs);
+	plt_find_targets(candidates->elf, &stubs);
+	array_for_each(stub, &stubs) {
+		if (stub->name)
+			add(candidates, stub->address, stub->size,
+			    (struct candidate){ .name = stub->name, .origin = ORIGIN_PLT });
+		else if (stub->resolver &&
+			 elf_file_address_to_offset(candidates->elf, stub->resolver, &resolver))
+			add(candidates, stub->address, stub->size,
+			    (struct candidate){ .name = resolver, .origin = ORIGIN_IFUNC_PLT });
+	}
 }
 
 static void add_fdes(struct candidates *candidates)
@@ -73,20 +117,50 @@ static int compare_offsets(const void *left, const void *right)
 	return COMPARE(a->offset, b->offset);
 }
 
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return a->offset != b->offset ? COMPARE(a->offset, b->offset)
+				      : COMPARE(a->origin, b->origin);
+}
+
 struct candidates candidates_collect(const struct elf_file *elf, const struct elf_file *debug,
 				     size_t limit, bool named)
 {
 	struct candidates candidates = { .elf = elf, .limit = limit };
 
 	if (named) {
+		add_go_functions(&candidates);
+		add_plt_stubs(&candidates);
 		add_full_symbols(&candidates, debug);
 		add_symbols(&candidates, elf, elf_dynamic_symbols(elf), ORIGIN_DYNAMIC);
 	}
 	add_fdes(&candidates);
 	if (candidates.overflowed)
 		candidates.list.count = 0;
-	array_sort(&candidates.list, compare_offsets);
+	array_sort(&candidates.list, compare_candidates);
 	return candidates;
+}
+
+const struct candidate *candidates_find(const struct candidates *candidates, uint32_t offset)
+{
+	const struct candidate key = { offset }, *list = candidates->list.items;
+	const struct candidate *found =
+		bsearch(&key, list, candidates->list.count, sizeof(key), compare_offsets);
+
+	while (found && found > list && found[-1].offset == offset)
+		found--;
+	return found;
+}
+
+void candidates_read_name(struct candidates *candidates, const struct candidate *candidate,
+			  char out[ELF_MAX_STRING])
+{
+	enum candidate_origin origin =
+		candidate->origin == ORIGIN_PLT ? ORIGIN_DYNAMIC : candidate->origin;
+
+	elf_window_string(&candidates->names[origin], candidate->name, out);
 }
 
 void candidates_release(struct candidates *candidates)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "elf/symbol_table.h"
 #include "symbols/candidates.h"
 #include "symbols/demangle.h"
 #include "symbols/symtab.h"
@@ -11,6 +12,7 @@
 #define MAX_ALIASES 64
 /* A function has up to three candidates, and takes at least 12 bytes with its name. */
 #define BYTES_PER_CANDIDATE 4
+#define PLT_SUFFIX "@plt"
 
 struct builder {
 	struct candidates candidates;
@@ -23,35 +25,50 @@ struct builder {
 struct group {
 	const struct candidate *first, *end;
 	uint32_t symbol_size, fde_size;
-	uint32_t room; /* Up to the next group. 0 after the last. */
+	uint32_t room; /* Up to the next group. */
 };
+
+static struct group group_at(const struct builder *builder, const struct candidate *first)
+{
+	const struct candidate *end =
+		builder->candidates.list.items + builder->candidates.list.count;
+	struct group group = { first, first, .room = UINT32_MAX };
+
+	for (; group.end < end && group.end->offset == first->offset; group.end++) {
+		if (group.end->origin == ORIGIN_FDE)
+			group.fde_size = MAX(group.fde_size, group.end->size);
+		else if (!group.end->is_unsized)
+			group.symbol_size = MAX(group.symbol_size, group.end->size);
+	}
+	if (group.end < end)
+		group.room = group.end->offset - first->offset;
+	return group;
+}
 
 /* Lower is better: the name that a programmer would have called it by. */
 static uint64_t alias_cost(const struct candidate *candidate, const char *name)
 {
 	uint64_t cost = candidate->origin != ORIGIN_GO;
 
-	cost = cost << 1 | !candidate->size;
+	cost = cost << 1 | candidate->is_unsized;
 	cost = cost << 1 | candidate->is_label;
-	cost = cost << 1 | (candidate->binding == STB_LOCAL);
 	cost = cost << 16 | strspn(name, "_");
+	cost = cost << 1 | (candidate->binding == STB_LOCAL);
 	cost = cost << 1 | (candidate->binding == STB_WEAK);
 	return cost << 16 | strcspn(name, "@");
 }
 
 /* Returns the candidate whose name is now in @best, or NULL. */
-static const struct candidate *choose_alias(struct builder *builder, const struct group *group,
+static const struct candidate *choose_alias(struct builder *builder, struct group group,
 					    char best[ELF_MAX_STRING])
 {
 	const struct candidate *chosen = NULL;
 	uint64_t lowest = UINT64_MAX;
 	char name[ELF_MAX_STRING];
 
-	for (const struct candidate *alias = group->first;
-	     alias < group->end && alias - group->first < MAX_ALIASES; alias++) {
-		if (alias->origin == ORIGIN_FDE)
-			continue;
-		elf_window_string(&builder->candidates.names[alias->origin], alias->name, name);
+	for (const struct candidate *alias = group.first;
+	     alias < group.end && alias - group.first < MAX_ALIASES; alias++) {
+		candidates_read_name(&builder->candidates, alias, name);
 
 		uint64_t cost = alias_cost(alias, name);
 
@@ -65,54 +82,83 @@ static const struct candidate *choose_alias(struct builder *builder, const struc
 }
 
 /* 0 if @chosen names no function. */
-static uint32_t named_size(const struct builder *builder, const struct group *group,
-			   const struct candidate *chosen)
+static uint32_t named_size(const struct builder *builder, struct group group,
+			   const struct candidate *chosen, const char *name)
 {
-	if (chosen->size)
-		return chosen->origin == ORIGIN_GO ? chosen->size : group->symbol_size;
-	if (chosen->offset < builder->covered_to)
+	if (!chosen->is_unsized)
+		return chosen->origin == ORIGIN_GO ? chosen->size : group.symbol_size;
+	/* A label within a function is no function, but a trampoline lies within its own FDE. */
+	if (chosen->offset < builder->covered_to && !elf_is_signal_trampoline(name))
 		return 0;
 	/* Assembly often gives no size. Where all functions are listed, the next one ends it. */
-	if (!group->fde_size && chosen->origin == ORIGIN_FULL && !chosen->is_label)
-		return group->room;
-	return group->fde_size;
+	if (!group.fde_size && chosen->origin == ORIGIN_FULL && !chosen->is_label)
+		return MIN(group.room, chosen->size);
+	return group.fde_size;
 }
 
-static void add_function(struct builder *builder, struct symtab_function function, const char *name)
+static void add_function(struct builder *builder, uint32_t offset, uint32_t size, const char *name)
 {
+	struct symtab_function function = { offset, size, name[0] != 0 };
+
 	buffer_append(builder->out, &function, sizeof(function));
 	name_writer_add(&builder->names, name);
-	builder->covered_to = MAX(builder->covered_to, function.offset + function.size);
+	builder->covered_to = MAX(builder->covered_to, offset + size);
 }
 
-static void add_group(struct builder *builder, const struct group *group)
+static void add_plt_stub(struct builder *builder, const struct candidate *stub, const char *target)
+{
+	char name[MAX_NAME_BYTES];
+
+	demangle(target, name);
+	memcpy(name + strnlen(name, sizeof(name) - sizeof(PLT_SUFFIX)), PLT_SUFFIX,
+	       sizeof(PLT_SUFFIX));
+	add_function(builder, stub->offset, stub->size, name);
+}
+
+static bool add_named(struct builder *builder, struct group group)
 {
 	char symbol[ELF_MAX_STRING], shown[MAX_NAME_BYTES];
 	const struct candidate *chosen = choose_alias(builder, group, symbol);
-	uint32_t offset = group->first->offset;
-	uint32_t size = chosen ? named_size(builder, group, chosen) : 0;
+	uint32_t size = chosen ? named_size(builder, group, chosen, symbol) : 0;
 
-	if (size) {
-		demangle(symbol, shown);
-		add_function(builder, (struct symtab_function){ offset, size, true }, shown);
-	} else if (group->fde_size && offset + group->fde_size > builder->covered_to) {
-		add_function(builder, (struct symtab_function){ offset, group->fde_size }, "");
+	if (!size)
+		return false;
+	if (chosen->origin == ORIGIN_PLT) {
+		add_plt_stub(builder, chosen, symbol);
+		return true;
 	}
+
+	/* A handler returns to its first byte, and a return address is looked up a byte early. */
+	uint32_t early = chosen->offset && elf_is_signal_trampoline(symbol);
+
+	/* Go's names are not mangled, and the path of a module can hold an @. */
+	if (chosen->origin != ORIGIN_GO)
+		demangle(symbol, shown);
+	add_function(builder, chosen->offset - early, size + early,
+		     chosen->origin == ORIGIN_GO ? symbol : shown);
+	return true;
 }
 
-static struct group group_at(const struct candidate *first, const struct candidate *last)
+static bool add_ifunc_stub(struct builder *builder, const struct candidate *stub)
 {
-	struct group group = { first, first };
+	const struct candidate *resolver = candidates_find(&builder->candidates, stub->name);
+	char symbol[ELF_MAX_STRING];
 
-	for (; group.end <= last && group.end->offset == first->offset; group.end++) {
-		uint32_t *size =
-			group.end->origin == ORIGIN_FDE ? &group.fde_size : &group.symbol_size;
+	if (!resolver || !choose_alias(builder, group_at(builder, resolver), symbol))
+		return false;
+	add_plt_stub(builder, stub, symbol);
+	return true;
+}
 
-		*size = MAX(*size, group.end->size);
-	}
-	if (group.end <= last)
-		group.room = group.end->offset - first->offset;
-	return group;
+static void add_group(struct builder *builder, struct group group)
+{
+	const struct candidate *first = group.first;
+
+	if (add_named(builder, group) ||
+	    (first->origin == ORIGIN_IFUNC_PLT && add_ifunc_stub(builder, first)))
+		return;
+	if (group.fde_size && first->offset + group.fde_size > builder->covered_to)
+		add_function(builder, first->offset, group.fde_size, "");
 }
 
 static void start_table(const struct elf_file *elf, struct buffer *out)
@@ -152,9 +198,9 @@ static bool build(const struct elf_file *elf, const struct elf_file *debug, size
 
 	start_table(elf, out);
 	for (size_t i = 0; i < count && out->size + names.size <= byte_limit;) {
-		struct group group = group_at(&list[i], &list[count - 1]);
+		struct group group = group_at(&builder, &list[i]);
 
-		add_group(&builder, &group);
+		add_group(&builder, group);
 		i = group.end - list;
 	}
 	name_writer_finish(&builder.names);

@@ -83,10 +83,13 @@ void rows_add(struct rows *rows, uint64_t address, const struct unwind_rule *rul
 	span->end_row = rows->rows.count;
 }
 
-void rows_add_span(struct rows *rows, uint64_t address, uint64_t size, struct unwind_rule rule)
+/* A handler returns to its first byte, and a return address is looked up a byte early. */
+void rows_add_signal_trampoline(struct rows *rows, uint64_t address, uint64_t size)
 {
-	if (rows_begin(rows, address, size))
-		rows_add(rows, address, &rule);
+	struct unwind_rule rule = rule_of_kind(UNWIND_SIGNAL);
+
+	if (rows_begin(rows, address - 1, size + 1))
+		rows_add(rows, address - 1, &rule);
 }
 
 static int compare_spans(const void *left, const void *right)

@@ -36,8 +36,7 @@ bool rows_are_over_limit(const struct rows *rows);
 bool rows_begin(struct rows *rows, uint64_t address, uint64_t size);
 /* @rule holds from @address on. Begin at the span's start, and never go back. */
 void rows_add(struct rows *rows, uint64_t address, const struct unwind_rule *rule);
-/* A span with one rule. */
-void rows_add_span(struct rows *rows, uint64_t address, uint64_t size, struct unwind_rule rule);
+void rows_add_signal_trampoline(struct rows *rows, uint64_t address, uint64_t size);
 
 void rows_sort(struct rows *rows);
 /* The code from @address on that no span covered at the last sort. Empty if one covers it. */
@@ -56,4 +55,16 @@ static inline struct unwind_rule rule_at_depth(int32_t depth)
 static inline struct unwind_rule rule_of_kind(enum unwind_kind kind)
 {
 	return (struct unwind_rule){ .kind = kind };
+}
+
+/* Where a function that starts by pushing FP has put it. */
+#define SAVED_FP_SLOT 2
+
+static inline struct unwind_rule rule_of_frame_pointer(void)
+{
+	struct unwind_rule rule = rule_at_depth(ARCH_WORD);
+
+	rule.base = REGISTER_FP;
+	rule.fp_slot = SAVED_FP_SLOT;
+	return rule;
 }

@@ -7,5 +7,7 @@ struct error *unwind_table_build(struct elf_file *elf, size_t byte_limit, struct
 	AUTO(rows_release) struct rows rows = rows_create(elf, byte_limit);
 
 	rows_from_eh_frame(&rows);
+	rows_from_go_table(&rows);
+	rows_from_code(&rows);
 	return rows_write_table(&rows, out);
 }

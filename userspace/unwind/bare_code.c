@@ -1,0 +1,154 @@
+/*
+ * Code that has no unwind information: the start-up and exit stubs in every file, where short
+ * processes take their page faults, some linkers' PLTs, assembly such as GMP's, and all of musl.
+ */
+#include "elf/dynamic.h"
+#include "elf/plt.h"
+#include "elf/symbol_table.h"
+#include "elf/window.h"
+#include "unwind/sources.h"
+#include "unwind/tracer.h"
+
+/* A smaller gap is padding. */
+#define MIN_GAP_BYTES 16
+/* The stubs of the C runtime come to less. */
+#define STUB_BYTES 512
+/* More than this is a compiler's output that keeps frame pointers, such as V8's builtins. */
+#define MAX_BARE_BYTES (1 << 20)
+
+typedef ARRAY(struct elf_range) gap_list;
+
+/* Returns their total size. Data can share a segment with code, so a section is the better guide.
+ */
+static uint64_t list_gaps(const struct rows *rows, gap_list *gaps)
+{
+	const struct elf_section *section = elf_file_section(rows->elf, ".text");
+	struct elf_range text = section ? section->range : (struct elf_range){ 0 };
+	uint64_t total = 0, from = 0;
+
+	for (size_t i = 0; !text.size && i < rows->elf->segments.count; i++)
+		text = elf_file_range_at(rows->elf, rows->elf->segments.items[i].range.address,
+					 PF_X);
+	for (size_t i = 0; i <= rows->sorted; i++) {
+		struct row_span next =
+			i < rows->sorted ? rows->spans.items[i] : (struct row_span){ UINT32_MAX };
+
+		if (from < text.offset)
+			from = text.offset;
+
+		struct elf_range gap = elf_range_part(text, from - text.offset, next.start - from);
+
+		if (next.start > from && gap.size >= MIN_GAP_BYTES) {
+			array_push(gaps, gap);
+			total += gap.size;
+		}
+		from = next.end;
+	}
+	return total;
+}
+
+static void add_signal_trampolines(struct rows *rows, struct elf_range gap)
+{
+	/* mov $SYS_rt_sigreturn, %rax; syscall */
+	static const uint8_t code[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
+	AUTO(elf_window_release) struct elf_window window = elf_window_stream(rows->elf, gap);
+
+	for (uint64_t at = 0; elf_window_find(&window, code, sizeof(code), &at); at += sizeof(code))
+		rows_add_signal_trampoline(rows, gap.address + at, sizeof(code));
+}
+
+static void lead_to_symbols(struct tracer *tracer, const struct rows *rows,
+			    struct elf_symbol_table table)
+{
+	const struct elf_file *elf = rows->elf;
+	AUTO(elf_window_release) struct elf_window symbols = elf_window_stream(elf, table.symbols);
+	AUTO(elf_window_release) struct elf_window names = elf_window_scattered(elf, table.names);
+	char name[ELF_MAX_STRING];
+	Elf64_Sym symbol;
+
+	for (uint64_t at = 0; elf_window_read(&symbols, at, &symbol, sizeof(symbol));
+	     at += sizeof(symbol)) {
+		if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
+		    symbol.st_value == elf->entry || !rows_gap_at(rows, symbol.st_value).size)
+			continue;
+		elf_window_string(&names, symbol.st_name, name);
+		/* The cold part of a function is jumped to, with the frame already built. */
+		if (!strstr(name, ".cold"))
+			tracer_add_lead(tracer, LEAD_FUNCTION, symbol.st_value);
+	}
+}
+
+static void lead_to_plt(struct tracer *tracer, const struct elf_file *elf)
+{
+	AUTO(array_release) plt_stubs stubs = { 0 };
+
+	plt_list_stubs(elf, &stubs);
+	array_for_each(stub, &stubs) {
+		tracer_add_lead(tracer, LEAD_FUNCTION, stub->address);
+		tracer_add_lead(tracer, LEAD_FUNCTION, stub->lazy);
+	}
+}
+
+/* The C runtime's entry is the first that has no priority, and priorities are rare. */
+static void lead_to_array(struct tracer *tracer, const struct elf_file *elf, struct elf_range array)
+{
+	uint64_t pointers[16];
+	size_t count = elf_read_pointers(elf, array, pointers, COUNT_OF(pointers));
+
+	for (size_t i = 0; i < count; i++)
+		tracer_add_lead(tracer, LEAD_FUNCTION, pointers[i]);
+}
+
+/* A static program has only the sections, and a file without sections only the tags. */
+static void lead_to_stubs(struct tracer *tracer, const struct elf_file *elf)
+{
+	static const struct {
+		const char *function, *array;
+		int64_t function_tag, array_tag, size_tag;
+	} places[] = {
+		{ ".init", ".init_array", DT_INIT, DT_INIT_ARRAY, DT_INIT_ARRAYSZ },
+		{ ".fini", ".fini_array", DT_FINI, DT_FINI_ARRAY, DT_FINI_ARRAYSZ },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		const struct elf_section *function = elf_file_section(elf, places[i].function);
+		const struct elf_section *array = elf_file_section(elf, places[i].array);
+
+		tracer_add_lead(tracer, LEAD_FUNCTION,
+				function ? function->range.address
+					 : elf_dynamic_value(elf, places[i].function_tag));
+		lead_to_array(
+			tracer, elf,
+			array ? array->range
+			      : elf_dynamic_range(elf, places[i].array_tag, places[i].size_tag));
+	}
+}
+
+void rows_from_code(struct rows *rows)
+{
+	const struct elf_file *elf = rows->elf;
+	AUTO(array_release) gap_list gaps = { 0 };
+
+	if (rows_are_over_limit(rows))
+		return;
+	rows_sort(rows);
+
+	uint64_t bare_bytes = list_gaps(rows, &gaps);
+	size_t known = rows->spans.count;
+
+	for (size_t i = 0; bare_bytes <= MAX_BARE_BYTES && i < gaps.count; i++)
+		add_signal_trampolines(rows, gaps.items[i]);
+	if (rows->spans.count > known)
+		rows_sort(rows);
+
+	AUTO(tracer_release) struct tracer *tracer = tracer_create(rows);
+
+	if (bare_bytes > STUB_BYTES && bare_bytes <= MAX_BARE_BYTES) {
+		lead_to_symbols(tracer, rows, elf_full_symbols(elf));
+		lead_to_symbols(tracer, rows, elf_dynamic_symbols(elf));
+	}
+	lead_to_plt(tracer, elf);
+	lead_to_stubs(tracer, elf);
+	tracer_add_lead(tracer, LEAD_PROCESS_ENTRY, elf->entry);
+	tracer_run(tracer);
+}

@@ -1,0 +1,160 @@
+/*
+ * Go's table gives the depth of the stack at each instruction. That is all it takes, but for the
+ * few functions of the runtime that change stacks or that the kernel enters.
+ */
+#include "elf/go_table.h"
+#include "elf/symbol_table.h"
+#include "unwind/sources.h"
+
+#define MAX_STEP_BYTES 20
+
+enum treatment {
+	BY_DEPTH,
+	/* SP may be on another stack, but FP still leads back to the goroutine's. */
+	BY_FRAME_POINTER,
+	/* The goroutine that it came from is parked, moving, or already on another thread. */
+	AS_OUTERMOST,
+	AS_CLONE,
+	AS_UNKNOWN_SWITCH,
+};
+
+static const struct {
+	const char *name;
+	enum treatment treatment;
+} special_functions[] = {
+	/* Go calls it outermost, but it returns to the signal trampoline like any handler. */
+	{ "runtime.sigtramp", BY_DEPTH },
+	{ "runtime.systemstack", BY_FRAME_POINTER },
+	{ "runtime.asmcgocall", BY_FRAME_POINTER },
+	{ "runtime.mcall", AS_OUTERMOST },
+	{ "runtime.morestack", AS_OUTERMOST },
+	{ "gogo", AS_OUTERMOST },
+	{ "runtime.clone", AS_CLONE },
+};
+
+struct go_reader {
+	struct rows *rows;
+	struct go_table table;
+	struct elf_window names, values;
+};
+
+static enum treatment treatment_of(struct go_reader *reader, const struct go_function *function)
+{
+	char name[ELF_MAX_STRING];
+
+	if (!function->is_outermost && !function->switches_stack)
+		return BY_DEPTH;
+	elf_window_string(&reader->names, function->name, name);
+	for (size_t i = 0; i < COUNT_OF(special_functions); i++) {
+		if (strcmp(name, special_functions[i].name) == 0)
+			return special_functions[i].treatment;
+	}
+	return function->is_outermost ? AS_OUTERMOST : AS_UNKNOWN_SWITCH;
+}
+
+/* A pair of the change in depth, in zigzag form, and the bytes of code that then have it. */
+static bool read_step(struct elf_window *values, uint64_t *position, uint64_t *change,
+		      uint64_t *size)
+{
+	struct cursor in = elf_window_view(values, *position, MAX_STEP_BYTES);
+	size_t available = in.left;
+
+	if (!cursor_uleb(&in, change) || !*change || !cursor_uleb(&in, size) || !*size)
+		return false;
+	*change = *change & 1 ? ~(*change >> 1) : *change >> 1;
+	*position += available - in.left;
+	return true;
+}
+
+static bool has_frame(struct go_reader *reader, const struct go_function *function)
+{
+	uint64_t position = function->depths, change, size;
+
+	return read_step(&reader->values, &position, &change, &size) &&
+	       read_step(&reader->values, &position, &change, &size);
+}
+
+static void add_depths(struct go_reader *reader, const struct go_function *function,
+		       bool by_frame_pointer)
+{
+	uint64_t position = function->depths, depth = UINT64_MAX, change, size;
+
+	for (uint64_t at = 0; read_step(&reader->values, &position, &change, &size); at += size) {
+		struct unwind_rule rule = rule_of_kind(UNWIND_UNSUPPORTED);
+
+		depth += change;
+		if (depth && by_frame_pointer) {
+			rule = rule_of_frame_pointer();
+		} else if (depth <= INT32_MAX - ARCH_WORD) {
+			rule = rule_at_depth((int32_t)depth);
+			rule.fp_slot = depth ? SAVED_FP_SLOT : UNWIND_SLOT_SAME;
+		}
+		rows_add(reader->rows, function->address + at, &rule);
+		if (size >= function->size - at)
+			break;
+	}
+}
+
+/* Only the new thread runs what follows the load of its stack pointer. */
+static void add_new_thread(struct rows *rows, struct elf_range code)
+{
+	static const uint8_t si_to_sp[] = { 0x48, 0x89, 0xf4 };
+	AUTO(elf_window_release) struct elf_window window = elf_window_stream(rows->elf, code);
+	struct unwind_rule rule = rule_at_depth(0);
+	uint64_t at = 0;
+
+	rows_add(rows, code.address, &rule);
+	rule = rule_of_kind(UNWIND_OUTERMOST);
+	if (elf_window_find(&window, si_to_sp, sizeof(si_to_sp), &at))
+		rows_add(rows, code.address + at, &rule);
+}
+
+static void add_function(struct go_reader *reader, const struct go_function *function)
+{
+	enum treatment treatment = treatment_of(reader, function);
+	struct unwind_rule rule = rule_of_kind(UNWIND_UNSUPPORTED);
+
+	if (treatment == AS_CLONE) {
+		add_new_thread(reader->rows, reader->rows->open);
+		return;
+	}
+	if (treatment == BY_DEPTH || (treatment != AS_OUTERMOST && has_frame(reader, function))) {
+		add_depths(reader, function, treatment != BY_DEPTH);
+		return;
+	}
+	/* Before 1.21 these have no frame: FP is their caller's, which the stack then lacks. */
+	if (treatment == BY_FRAME_POINTER)
+		rule = rule_of_frame_pointer();
+	else if (treatment == AS_OUTERMOST)
+		rule = rule_of_kind(UNWIND_OUTERMOST);
+	rows_add(reader->rows, function->address, &rule);
+}
+
+/* The trampoline is as small as a function can be, which spares reading every name. */
+static bool is_signal_trampoline(struct go_reader *reader, const struct go_function *function)
+{
+	char name[ELF_MAX_STRING];
+
+	if (function->size > 32)
+		return false;
+	elf_window_string(&reader->names, function->name, name);
+	return elf_is_signal_trampoline(name);
+}
+
+void rows_from_go_table(struct rows *rows)
+{
+	struct go_reader reader = { rows, go_table_open(rows->elf) };
+	struct go_function function;
+
+	reader.names = elf_window_scattered(rows->elf, reader.table.names);
+	reader.values = elf_window_scattered(rows->elf, reader.table.values);
+	while (!rows_are_over_limit(rows) && go_table_next(&reader.table, &function)) {
+		if (is_signal_trampoline(&reader, &function))
+			rows_add_signal_trampoline(rows, function.address, function.size);
+		else if (function.depths && rows_begin(rows, function.address, function.size))
+			add_function(&reader, &function);
+	}
+	elf_window_release(&reader.names);
+	elf_window_release(&reader.values);
+	go_table_release(&reader.table);
+}
