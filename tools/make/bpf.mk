@@ -1,0 +1,16 @@
+# The sampler, compiled for BPF and wrapped in a libbpf skeleton.
+
+BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Iinclude -Ibpf \
+	-idirafter /usr/include/$(shell $(CC) -dumpmachine) \
+	-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+GENERATED += $(BUILD)/generated/sampler.skel.h
+
+# Linking drops the DWARF and keeps the BTF.
+$(BUILD)/%.bpf.o: %.bpf.c $(wildcard bpf/*.h include/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_CFLAGS) -c $< -o $@.full
+	$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/generated/sampler.skel.h: $(BUILD)/bpf/sampler.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name sampler_bpf > $@
