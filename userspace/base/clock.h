@@ -25,3 +25,15 @@ static inline int64_t clock_wall_ms(void)
 {
 	return clock_ns(CLOCK_REALTIME) / NS_PER_MS;
 }
+
+/* The wall time at which the monotonic clock was zero. It changes only with a step or a suspend. */
+static inline int64_t clock_boot_wall_ms(void)
+{
+	for (;;) {
+		int64_t before = clock_ns(CLOCK_MONOTONIC), wall = clock_ns(CLOCK_REALTIME);
+
+		/* Else we were preempted between the two. */
+		if (clock_ns(CLOCK_MONOTONIC) - before < NS_PER_MS)
+			return (wall - before) / NS_PER_MS;
+	}
+}

@@ -65,7 +65,7 @@ struct error *helper_start(const char *job, int extra_fd, struct helper *out)
 	return NULL;
 }
 
-void helper_stop(struct helper *helper)
+void helper_kill(struct helper *helper)
 {
 	siginfo_t ignored;
 
@@ -74,5 +74,10 @@ void helper_stop(struct helper *helper)
 	    waitid(P_PID, helper->pid, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0)
 		kill(helper->pid, SIGKILL);
 	helper->pid = 0;
+}
+
+void helper_stop(struct helper *helper)
+{
+	helper_kill(helper);
 	fd_release(&helper->socket);
 }

@@ -28,7 +28,9 @@ struct helper {
 
 /* @extra_fd may be -1. */
 struct error *helper_start(const char *job, int extra_fd, struct helper *out);
-/* Kills it and closes the socket. The agent's loop reaps it, whenever it dies. */
+/* The agent's loop reaps it, whenever it dies. */
+void helper_kill(struct helper *helper);
+/* Kills it and closes the socket. */
 void helper_stop(struct helper *helper);
 
 struct helper_limits {

@@ -1,0 +1,229 @@
+#include "agent/config.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/quantity.h"
+
+#define MIB (INT64_C(1) << 20)
+#define HOUR_MS (3600 * MS_PER_SECOND)
+
+enum {
+	MOST_FREQUENCY = 20000,
+	MOST_LABELS = 32
+};
+
+enum key {
+	KEY_FREQUENCY = 'F',
+	KEY_PID = 'p',
+	KEY_STORE = 0x100,
+	KEY_DURATION,
+	KEY_CGROUP,
+	KEY_UNWIND,
+	KEY_UNSAFE_KERNEL,
+	KEY_HOST,
+	KEY_LABEL,
+	KEY_LABEL_ENV,
+	KEY_COMMAND_LINES,
+	KEY_KEEP,
+	KEY_KEEP_SIZE,
+	KEY_FREE_PERCENT,
+	KEY_SEGMENT,
+	KEY_FLUSH_INTERVAL,
+	KEY_TABLE_MEMORY,
+	KEY_SYMBOL_MEMORY,
+	KEY_JIT_MEMORY,
+};
+
+const struct argp_option config_options[] = {
+	{ .doc = "What to record:", .group = 1 },
+	{ "frequency", KEY_FREQUENCY, "HZ", 0, "Samples a second on each CPU (default: 49)" },
+	{ "duration", KEY_DURATION, "DURATION", 0, "Stop after this long" },
+	{ "pid", KEY_PID, "PID", 0, "Only this process, with all its threads, until it exits" },
+	{ "cgroup", KEY_CGROUP, "DIR", 0, "Only this cgroup v2 directory and those below it" },
+	{ "unwind", KEY_UNWIND, "auto|fp", 0,
+	  "fp follows frame pointers only, and loads no tables" },
+	{ "allow-unsafe-kernel", KEY_UNSAFE_KERNEL, NULL, 0,
+	  "Record on a kernel whose version is known to freeze, because it has been fixed" },
+	{ .doc = "Labels:", .group = 2 },
+	{ "host", KEY_HOST, "NAME", 0, "This host's name (default: its host name)" },
+	{ "label", KEY_LABEL, "KEY=VALUE", 0, "Put this label on every sample; repeatable" },
+	{ "label-env", KEY_LABEL_ENV, "NAME", 0,
+	  "Label samples with this variable of their process's environment; repeatable" },
+	{ "command-lines", KEY_COMMAND_LINES, NULL, 0,
+	  "Store command lines, which can hold secrets, as the label cmdline" },
+	{ .doc = "The store (record has no limits unless they are given; 0 is no limit):",
+	  .group = 3 },
+	{ "store", KEY_STORE, "DIR", 0,
+	  "Where to write (default: $STACKLOG_STORE, else " STORE_DEFAULT_PATH ")" },
+	{ "keep", KEY_KEEP, "DURATION", 0, "Remove what is older (default: 14d)" },
+	{ "keep-size", KEY_KEEP_SIZE, "SIZE", 0,
+	  "Remove the oldest beyond this size (default: 4G)" },
+	{ "free-percent", KEY_FREE_PERCENT, "N", 0,
+	  "Leave this much of the disk free (default: 5)" },
+	{ "segment", KEY_SEGMENT, "DURATION", 0, "Start a new file this often (default: 1h)" },
+	{ "flush-interval", KEY_FLUSH_INTERVAL, "DURATION", 0,
+	  "Write and sync this often (default: 5s)" },
+	{ .doc = "Memory budgets:", .group = 4 },
+	{ "table-memory", KEY_TABLE_MEMORY, "SIZE", 0,
+	  "For unwind tables; one file may take half (default: 16M)" },
+	{ "symbol-memory", KEY_SYMBOL_MEMORY, "SIZE", 0,
+	  "For symbols; one file may take half (default: 24M)" },
+	{ "jit-memory", KEY_JIT_MEMORY, "SIZE", 0, "For the names of JIT code (default: 32M)" },
+	{ 0 },
+};
+
+const struct argp_option *config_option(int key)
+{
+	for (const struct argp_option *option = config_options; option->doc; option++) {
+		if (option->name && option->key == key)
+			return option;
+	}
+	return NULL;
+}
+
+void config_init(struct config *config, bool is_service)
+{
+	const char *store = getenv("STACKLOG_STORE");
+	char host[HOST_NAME_MAX + 1] = "";
+
+	gethostname(host, sizeof(host));
+	*config = (struct config){
+		.store = string_copy(store && *store ? store : STORE_DEFAULT_PATH),
+		.flush_ms = 5 * MS_PER_SECOND,
+		.capture = { .frequency = 49,
+			     .host = string_copy(host),
+			     .table_bytes = 16 * MIB,
+			     .symbol_bytes = 24 * MIB,
+			     .jit_bytes = 32 * MIB },
+	};
+	if (is_service)
+		config->limits = (struct store_limits){ .keep_ms = HOUR_MS * 24 * 14,
+							.keep_bytes = 4096 * MIB,
+							.free_percent = 5 };
+	config->limits.segment_ms = HOUR_MS;
+}
+
+static void string_list_release(string_list *list)
+{
+	array_for_each(item, list)
+		free(*item);
+	array_release(list);
+}
+
+void config_release(struct config *config)
+{
+	free(config->store);
+	free(config->capture.cgroup);
+	free(config->capture.host);
+	string_list_release(&config->capture.labels);
+	string_list_release(&config->capture.label_variables);
+	*config = (struct config){ 0 };
+}
+
+static struct error *set_text(char **setting, const char *value, size_t longest)
+{
+	if (!*value || strlen(value) > longest)
+		return error_usage("it takes from 1 to %zu bytes", longest);
+	free(*setting);
+	*setting = string_copy(value);
+	return NULL;
+}
+
+static struct error *set_switch(bool *setting, const char *value)
+{
+	bool is_on = !value || !strcasecmp(value, "yes") || !strcasecmp(value, "true");
+
+	if (!is_on && strcasecmp(value, "no") != 0 && strcasecmp(value, "false") != 0)
+		return error_usage("'%s' is neither yes nor no", value);
+	*setting = is_on;
+	return NULL;
+}
+
+static struct error *set_duration(int64_t *setting, const char *value, int64_t least_ms)
+{
+	struct error *err = quantity_parse_duration(value, setting);
+
+	if (!err && *setting < least_ms)
+		return error_usage("'%s' is too short; the least is %dms", value, (int)least_ms);
+	return err;
+}
+
+static struct error *set_budget(int64_t *setting, const char *value)
+{
+	struct error *err = quantity_parse_size(value, setting);
+
+	if (!err && (*setting < MIB || *setting > 2048 * MIB))
+		return error_usage("'%s' is not from 1M to 2G", value);
+	return err;
+}
+
+/* An item replaces an earlier one that is the same up to its =. */
+static struct error *add_item(string_list *list, const char *value, bool has_value)
+{
+	static const char key_bytes[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-/";
+	size_t length = strspn(value, key_bytes);
+
+	if (!length || (has_value ? value[length] != '=' || !value[length + 1] : value[length]))
+		return error_usage("'%s' is not %s of letters, digits and _.-/", value,
+				   has_value ? "KEY=VALUE, with a key" : "a name");
+	array_for_each(item, list) {
+		if (strncmp(*item, value, length + 1) == 0)
+			return set_text(item, value, SIZE_MAX);
+	}
+	if (list->count == MOST_LABELS)
+		return error_usage("there can be %d at most", MOST_LABELS);
+	array_push(list, string_copy(value));
+	return NULL;
+}
+
+struct error *config_set(struct config *config, int key, const char *value)
+{
+	struct capture_settings *capture = &config->capture;
+
+	switch (key) {
+	case KEY_FREQUENCY:
+		return quantity_parse_integer(value, 1, MOST_FREQUENCY, &capture->frequency);
+	case KEY_DURATION:
+		return set_duration(&config->duration_ms, value, 1);
+	case KEY_PID:
+		return quantity_parse_integer(value, 1, INT_MAX, &capture->pid);
+	case KEY_CGROUP:
+		return set_text(&capture->cgroup, value, PATH_MAX);
+	case KEY_UNWIND:
+		capture->frame_pointers_only = strcmp(value, "fp") == 0;
+		if (!capture->frame_pointers_only && strcmp(value, "auto") != 0)
+			return error_usage("'%s' is neither auto nor fp", value);
+		return NULL;
+	case KEY_UNSAFE_KERNEL:
+		return set_switch(&capture->allow_unsafe_kernel, value);
+	case KEY_HOST:
+		return set_text(&capture->host, value, NAME_MAX);
+	case KEY_LABEL:
+		return add_item(&capture->labels, value, true);
+	case KEY_LABEL_ENV:
+		return add_item(&capture->label_variables, value, false);
+	case KEY_COMMAND_LINES:
+		return set_switch(&capture->store_command_lines, value);
+	case KEY_STORE:
+		return set_text(&config->store, value, PATH_MAX);
+	case KEY_KEEP:
+		return quantity_parse_duration(value, &config->limits.keep_ms);
+	case KEY_KEEP_SIZE:
+		return quantity_parse_size(value, &config->limits.keep_bytes);
+	case KEY_FREE_PERCENT:
+		return quantity_parse_integer(value, 0, 99, &config->limits.free_percent);
+	case KEY_SEGMENT:
+		return quantity_parse_duration(value, &config->limits.segment_ms);
+	case KEY_FLUSH_INTERVAL:
+		return set_duration(&config->flush_ms, value, 10);
+	case KEY_TABLE_MEMORY:
+		return set_budget(&capture->table_bytes, value);
+	case KEY_SYMBOL_MEMORY:
+		return set_budget(&capture->symbol_bytes, value);
+	default:
+		return set_budget(&capture->jit_bytes, value);
+	}
+}

@@ -1,0 +1,135 @@
+#include "agent/recorder.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "agent/machine.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/capture.h"
+
+/* The two clocks run at one rate, so only a step or a suspend moves them this far apart. */
+enum {
+	CLOCK_STEP_MS = 50
+};
+
+struct recorder {
+	const struct config *config;
+	struct cost *cost;
+	struct recorder_totals *totals;
+	struct store_writer *writer;
+	struct capture *capture;
+	struct stream stream; /* Its boot_ms turns the monotonic clock into wall time. */
+	uint64_t generation;
+	int64_t flushed_ms;    /* Monotonic. */
+	struct error *failure; /* Of the last flush. */
+};
+
+static void take_sample(void *context, struct sample sample)
+{
+	struct recorder *recorder = context;
+
+	sample.time_ms += recorder->stream.boot_ms;
+	store_writer_add(recorder->writer, &sample);
+	recorder->totals->samples++;
+}
+
+static void take_late_name(void *context, const struct late_name *name)
+{
+	store_writer_add_late_name(((struct recorder *)context)->writer, name);
+}
+
+static void use_current_profile(struct recorder *recorder)
+{
+	recorder->generation = store_writer_generation(recorder->writer);
+	capture_set_profile(recorder->capture, store_writer_profile(recorder->writer));
+}
+
+struct error *recorder_start(const struct config *config, struct cost *cost,
+			     struct recorder_totals *totals, struct recorder **out)
+{
+	AUTO(memory_release) struct recorder *recorder = memory_allocate(1, sizeof(*recorder));
+	struct capture_sink sink = { recorder, take_sample, take_late_name };
+	struct error *err = capture_check_host(&config->capture);
+
+	*recorder = (struct recorder){ config, cost, totals };
+	machine_describe(&config->capture, &recorder->stream);
+	if (!err)
+		err = store_writer_open(config->store, &recorder->stream, &config->limits,
+					&recorder->writer);
+	if (err)
+		return err;
+	err = capture_start(&config->capture, sink, &recorder->capture);
+	if (err) {
+		error_free(store_writer_close(recorder->writer));
+		return err;
+	}
+	recorder->flushed_ms = capture_started_ms(recorder->capture);
+	use_current_profile(recorder);
+	*out = TAKE(recorder);
+	return NULL;
+}
+
+/* A full disk fails every flush, so only the changes are logged. */
+static void note_outcome(struct recorder *recorder, struct error *err)
+{
+	if (err && !recorder->failure)
+		log_note("%s; samples are counted as lost until writing works again",
+			 error_message(err));
+	else if (!err && recorder->failure)
+		log_note("writing to %s works again", recorder->config->store);
+	error_free(recorder->failure);
+	recorder->failure = err;
+}
+
+static void flush(struct recorder *recorder, int64_t until_ms)
+{
+	struct interval interval = { recorder->flushed_ms + recorder->stream.boot_ms,
+				     until_ms + recorder->stream.boot_ms };
+
+	capture_take_counters(recorder->capture, interval.counters);
+	cost_take(recorder->cost, &interval.agent_cpu_ns, &interval.agent_memory_bytes);
+	interval.agent_memory_bytes += capture_map_memory(recorder->capture);
+	recorder->totals->lost += counters_lost(interval.counters);
+	recorder->flushed_ms = until_ms;
+	note_outcome(recorder, store_writer_flush(recorder->writer, &interval));
+	if (recorder->generation != store_writer_generation(recorder->writer))
+		use_current_profile(recorder);
+}
+
+struct error *recorder_stop(struct recorder *recorder)
+{
+	flush(recorder, capture_finish(recorder->capture) + 1);
+	capture_destroy(recorder->capture);
+
+	struct error *err = store_writer_close(recorder->writer);
+
+	if (recorder->failure) {
+		error_free(err);
+		err = recorder->failure;
+	}
+	free(recorder);
+	return err;
+}
+
+int recorder_fd(const struct recorder *recorder)
+{
+	return capture_fd(recorder->capture);
+}
+
+int recorder_service(struct recorder *recorder)
+{
+	int64_t now_ms = clock_monotonic_ms();
+	int64_t boot_ms = clock_boot_wall_ms();
+	bool has_stepped = llabs(boot_ms - recorder->stream.boot_ms) > CLOCK_STEP_MS;
+	int due_ms = capture_service(recorder->capture);
+
+	if (has_stepped || now_ms - recorder->flushed_ms >= recorder->config->flush_ms ||
+	    store_writer_is_full(recorder->writer))
+		flush(recorder, now_ms);
+	if (has_stepped) {
+		recorder->stream.boot_ms = boot_ms;
+		store_writer_set_stream(recorder->writer, &recorder->stream);
+	}
+	return (int)MIN(due_ms, recorder->flushed_ms + recorder->config->flush_ms - now_ms);
+}

@@ -1,0 +1,177 @@
+#include "capture/backlog.h"
+
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "capture/late_walk.h"
+
+enum {
+	BUDGET_BYTES = 16 << 20,
+	FILE_WAIT_MS = 5000,
+	JIT_WAIT_MS = 2000,
+};
+
+struct waiting {
+	struct waiting *prev, *next;
+	size_t bytes;
+	struct raw_sample sample;
+	user_frames frames;
+	struct attachments rest;
+	struct sample_record record; /* The kernel's addresses follow. */
+};
+
+struct backlog {
+	struct backlog_options options;
+	struct waiting *queue;
+	size_t bytes;
+	int64_t now_ns;
+};
+
+struct backlog *backlog_create(const struct backlog_options *options)
+{
+	return memory_copy(&(struct backlog){ *options }, sizeof(struct backlog));
+}
+
+static void waiting_remove(struct backlog *backlog, struct waiting *waiting)
+{
+	DL_DELETE(backlog->queue, waiting);
+	backlog->bytes -= waiting->bytes;
+	array_release(&waiting->frames);
+	attachments_release(&waiting->rest);
+	free(waiting);
+}
+
+void backlog_destroy(struct backlog *backlog)
+{
+	while (backlog && backlog->queue)
+		waiting_remove(backlog, backlog->queue);
+	free(backlog);
+}
+
+static bool jit_is_ready(struct backlog *backlog, const struct sample_record *record)
+{
+	const struct thread_record *thread = &record->thread;
+	const struct jit_process process = {
+		.key = thread->process,
+		.start_boot_ns = thread->start_boot_ns,
+		.pid = thread->pid,
+		.tid = thread->tid,
+		.inner_pid = thread->inner_pid,
+		.uid = thread->uid,
+		.shares_mounts = thread->shares_mounts,
+	};
+
+	jit_names_watch(backlog->options.jit, &process);
+	return jit_names_are_current(backlog->options.jit, process.key, (int64_t)record->time_ns) ||
+	       backlog->now_ns - (int64_t)record->time_ns > JIT_WAIT_MS * NS_PER_MS;
+}
+
+static bool is_ready(struct backlog *backlog, const struct raw_sample *sample)
+{
+	bool ready = sample->outcome != UNWIND_CONTINUES, has_jit = false;
+
+	for (size_t i = 0; i < sample->user_count; i++) {
+		uint64_t id = sample->user[i].file;
+
+		if (i && id == sample->user[i - 1].file)
+			continue;
+
+		const struct code_file *file = files_find(backlog->options.files, id);
+
+		has_jit |= id == FILE_JIT;
+		ready &= !file || file->entry.state != FILE_PENDING;
+	}
+	return (!has_jit || jit_is_ready(backlog, sample->record)) && ready;
+}
+
+static void deliver(struct backlog *backlog, struct raw_sample sample)
+{
+	if (sample.outcome == UNWIND_CONTINUES)
+		sample.outcome = UNWIND_NO_TABLE;
+	backlog->options.deliver(backlog->options.context, &sample);
+}
+
+static void keep(struct backlog *backlog, const struct raw_sample *sample,
+		 struct attachments *attachments)
+{
+	size_t kernel_bytes = sample->record->kernel_count * sizeof(*sample->kernel);
+	size_t user_bytes = sample->user_count * sizeof(*sample->user);
+	struct waiting *waiting = memory_allocate(1, sizeof(*waiting) + kernel_bytes);
+
+	waiting->record = *sample->record;
+	waiting->frames = (user_frames){ memory_copy(sample->user, user_bytes), sample->user_count,
+					 sample->user_count };
+	waiting->sample = *sample;
+	waiting->sample.record = &waiting->record;
+	waiting->sample.kernel = memcpy(waiting + 1, sample->kernel, kernel_bytes);
+	waiting->sample.user = waiting->frames.items;
+	if (sample->outcome == UNWIND_CONTINUES) {
+		waiting->rest = *attachments;
+		*attachments = (struct attachments){ 0 };
+		waiting->sample.was_deferred = true;
+	}
+	waiting->bytes =
+		sizeof(*waiting) + kernel_bytes + user_bytes + attachments_memory(&waiting->rest);
+	backlog->bytes += waiting->bytes;
+	DL_APPEND(backlog->queue, waiting);
+}
+
+void backlog_add(struct backlog *backlog, const struct raw_sample *sample,
+		 struct attachments *attachments)
+{
+	bool cannot_resume = sample->outcome == UNWIND_CONTINUES &&
+			     (!attachments->has_state || !sample->user_count);
+
+	if (is_ready(backlog, sample) || cannot_resume) {
+		deliver(backlog, *sample);
+		return;
+	}
+	keep(backlog, sample, attachments);
+	/* The oldest is the likeliest to wait on something that will never come. */
+	while (backlog->bytes > BUDGET_BYTES) {
+		deliver(backlog, backlog->queue->sample);
+		waiting_remove(backlog, backlog->queue);
+	}
+}
+
+static void walk_on(struct backlog *backlog, struct waiting *waiting)
+{
+	struct raw_sample *sample = &waiting->sample;
+
+	if (sample->outcome != UNWIND_CONTINUES)
+		return;
+	sample->outcome =
+		late_walk_resume(backlog->options.files, &waiting->rest, &waiting->frames);
+	sample->user = waiting->frames.items;
+	sample->user_count = waiting->frames.count;
+}
+
+static void deliver_ready(struct backlog *backlog, int64_t patience_ms)
+{
+	struct waiting *waiting, *next;
+
+	backlog->now_ns = clock_ns(CLOCK_MONOTONIC);
+	DL_FOREACH_SAFE(backlog->queue, waiting, next) {
+		walk_on(backlog, waiting);
+		if (is_ready(backlog, &waiting->sample) ||
+		    backlog->now_ns - (int64_t)waiting->record.time_ns >= patience_ms * NS_PER_MS) {
+			deliver(backlog, waiting->sample);
+			waiting_remove(backlog, waiting);
+		}
+	}
+}
+
+void backlog_service(struct backlog *backlog)
+{
+	deliver_ready(backlog, FILE_WAIT_MS);
+}
+
+void backlog_abandon(struct backlog *backlog)
+{
+	deliver_ready(backlog, INT32_MIN);
+}
+
+int64_t backlog_oldest_ms(const struct backlog *backlog)
+{
+	return backlog->queue ? (int64_t)backlog->queue->record.time_ns / NS_PER_MS : INT64_MAX;
+}

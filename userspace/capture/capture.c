@@ -1,0 +1,294 @@
+#include "capture/capture.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/backlog.h"
+#include "capture/events.h"
+#include "capture/host.h"
+#include "capture/namer.h"
+#include "capture/record_path.h"
+
+enum {
+	DRAIN_MS = 500,
+	BACKLOG_MS = 100,
+	UPKEEP_MS = 2000,
+	/* So that a sampler which outruns us cannot keep the agent from its other work. */
+	RECORDS_PER_DRAIN = 8192,
+	FINISH_FILES_MS = 2000,
+	FINISH_JIT_MS = 1000,
+};
+
+struct capture {
+	const struct capture_settings *settings;
+	struct capture_sink sink;
+	int poll_fd;
+	struct sampler *sampler;
+	struct events *events;
+	struct name_sources sources;
+	struct backlog *backlog;
+	struct namer *namer;
+	struct attachments *attachments; /* For each CPU. */
+	uint32_t cpus;
+	uint32_t records_left;
+	int64_t started_ms, next_upkeep_ms;
+	bool upkeep_failed;
+	uint64_t counters[COUNTERS];
+};
+
+struct error *capture_check_host(const struct capture_settings *settings)
+{
+	for (size_t i = 0; i < host_check_count; i++) {
+		const struct host_check *check = &host_checks[i];
+
+		if (check->need == HOST_OVERRIDABLE && settings->allow_unsafe_kernel)
+			continue;
+
+		struct error *err = check->run();
+
+		if (err && check->need != HOST_ADVISED)
+			return err;
+		error_report(err);
+	}
+	return NULL;
+}
+
+static void deliver(void *context, const struct raw_sample *raw)
+{
+	struct capture *capture = context;
+	struct sample sample = {
+		.time_ms = (int64_t)raw->record->time_ns / NS_PER_MS,
+		.weight = capture_period_ns(capture->settings),
+		.count = 1,
+		.cpu = raw->record->cpu,
+	};
+
+	sample.thread = namer_thread(capture->namer, &raw->record->thread);
+	sample.stack = namer_stack(capture->namer, raw);
+	capture->counters[SAMPLES_DEFERRED] += raw->was_deferred;
+	capture->sink.sample(capture->sink.context, sample);
+}
+
+static struct cursor copied(const struct attachments *attachments, enum page_use use)
+{
+	const struct buffer *content = &attachments->copies[use].content;
+
+	return cursor_over(content->bytes, content->size);
+}
+
+static bool take_sample(struct capture *capture, const struct sample_record *record, size_t size)
+{
+	struct raw_sample sample;
+
+	if (!raw_sample_view(record, size, &sample) || record->cpu >= capture->cpus)
+		return false;
+
+	struct attachments *attachments = &capture->attachments[record->cpu];
+
+	if (attachments->time_ns && attachments->time_ns != record->time_ns)
+		attachments_release(attachments);
+
+	struct cursor environment = copied(attachments, PAGE_ENVIRONMENT);
+	struct cursor arguments = copied(attachments, PAGE_ARGUMENTS);
+
+	if (environment.left || arguments.left)
+		labels_learn_process(capture->sources.labels, record->thread.process, environment,
+				     arguments);
+	backlog_add(capture->backlog, &sample, attachments);
+	return true;
+}
+
+static bool take_record(struct capture *capture, const void *record, size_t size)
+{
+	const struct attachment *head = record;
+
+	if (size < sizeof(*head))
+		return false;
+	if (head->kind == RECORD_SAMPLE)
+		return take_sample(capture, record, size);
+	if (head->kind != RECORD_FILE && head->kind != RECORD_CGROUP)
+		return head->cpu < capture->cpus &&
+		       attachments_add(&capture->attachments[head->cpu], head, size);
+	if (!path_record_is_whole(record, size))
+		return false;
+	if (head->kind == RECORD_FILE)
+		files_announce(capture->sources.files, record);
+	else
+		labels_learn_cgroup(capture->sources.labels, record);
+	return true;
+}
+
+static bool read_record(void *context, const void *record, size_t size)
+{
+	struct capture *capture = context;
+
+	if (!take_record(capture, record, size))
+		capture->counters[LOST_BAD_RECORD]++;
+	return --capture->records_left > 0;
+}
+
+static struct error *watch(struct capture *capture, int fd, uint32_t events)
+{
+	if (epoll_ctl(capture->poll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ events }))
+		return error_os(errno, "waiting for samples");
+	return NULL;
+}
+
+static struct error *open_sources(struct capture *capture)
+{
+	const struct capture_settings *settings = capture->settings;
+	struct name_sources *sources = &capture->sources;
+	struct jit_sink sink = { capture->sink.context, capture->sink.late_name,
+				 capture->counters };
+	struct error *err = jit_names_create(settings->jit_bytes, sink, &sources->jit);
+
+	if (!err)
+		err = watch(capture, jit_names_fd(sources->jit), EPOLLIN);
+	if (!err)
+		err = kallsyms_load("/proc/kallsyms", &sources->kernel);
+	if (err)
+		return err;
+	if (kallsyms_are_hidden(sources->kernel))
+		log_note("/proc/kallsyms hides its addresses, so kernel frames get no names; grant "
+			 "CAP_SYSLOG, and set kernel.kptr_restrict below 2");
+	sources->files =
+		files_create(settings, capture->sampler, capture->poll_fd, capture->counters);
+	sources->labels = labels_create(settings, capture->sampler);
+	sources->host = settings->host;
+	capture->namer = namer_create(sources);
+	capture->backlog = backlog_create(
+		&(struct backlog_options){ sources->files, sources->jit, deliver, capture });
+	return NULL;
+}
+
+struct error *capture_start(const struct capture_settings *settings, struct capture_sink sink,
+			    struct capture **out)
+{
+	AUTO(capture_release) struct capture *capture = memory_allocate(1, sizeof(*capture));
+
+	*capture = (struct capture){ settings, sink, epoll_create1(EPOLL_CLOEXEC) };
+
+	struct error *err = sampler_load(settings, read_record, capture, &capture->sampler);
+
+	if (!err)
+		err = watch(capture, sampler_ring_fd(capture->sampler), EPOLLIN | EPOLLET);
+	capture->started_ms = clock_monotonic_ms();
+	if (!err)
+		err = events_open(sampler_program(capture->sampler), capture_period_ns(settings),
+				  &capture->events);
+	if (!err)
+		err = open_sources(capture);
+	if (err)
+		return err;
+	capture->cpus = libbpf_num_possible_cpus();
+	capture->attachments = memory_allocate(capture->cpus, sizeof(*capture->attachments));
+	capture->next_upkeep_ms = clock_monotonic_ms() + UPKEEP_MS;
+	*out = TAKE(capture);
+	return NULL;
+}
+
+void capture_destroy(struct capture *capture)
+{
+	if (!capture)
+		return;
+	events_close(capture->events);
+	backlog_destroy(capture->backlog);
+	namer_destroy(capture->namer);
+	labels_destroy(capture->sources.labels);
+	files_destroy(capture->sources.files);
+	jit_names_destroy(capture->sources.jit);
+	kallsyms_destroy(capture->sources.kernel);
+	sampler_destroy(capture->sampler);
+	for (uint32_t cpu = 0; cpu < capture->cpus; cpu++)
+		attachments_release(&capture->attachments[cpu]);
+	free(capture->attachments);
+	fd_release(&capture->poll_fd);
+	free(capture);
+}
+
+void capture_set_profile(struct capture *capture, struct profile *profile)
+{
+	namer_start(capture->namer, profile);
+}
+
+int capture_fd(const struct capture *capture)
+{
+	return capture->poll_fd;
+}
+
+static void keep_up(struct capture *capture)
+{
+	int64_t now_ms = clock_monotonic_ms();
+
+	capture->counters[LOST_THROTTLED] +=
+		events_read_notices(capture->events, capture->sources.kernel);
+	if (now_ms < capture->next_upkeep_ms)
+		return;
+	capture->next_upkeep_ms = now_ms + UPKEEP_MS;
+
+	AUTO(error_release) struct error *err = events_revive(capture->events);
+
+	if (!err)
+		err = kallsyms_refresh(capture->sources.kernel);
+	if (err && !capture->upkeep_failed)
+		log_note("%s", error_message(err));
+	capture->upkeep_failed = err;
+}
+
+int capture_service(struct capture *capture)
+{
+	struct epoll_event ready[32];
+
+	/* Only to take the ring's edge: each part below finds its own work. */
+	epoll_wait(capture->poll_fd, ready, COUNT_OF(ready), 0);
+	if (capture->events)
+		keep_up(capture);
+	capture->records_left = RECORDS_PER_DRAIN;
+
+	bool is_drained = sampler_drain(capture->sampler);
+
+	files_service(capture->sources.files, backlog_oldest_ms(capture->backlog));
+	jit_names_service(capture->sources.jit);
+	backlog_service(capture->backlog);
+	if (!is_drained)
+		return 0;
+	return backlog_oldest_ms(capture->backlog) == INT64_MAX ? DRAIN_MS : BACKLOG_MS;
+}
+
+int64_t capture_started_ms(const struct capture *capture)
+{
+	return capture->started_ms;
+}
+
+int64_t capture_finish(struct capture *capture)
+{
+	keep_up(capture);
+	events_close(TAKE(capture->events));
+
+	int64_t stopped_ms = clock_monotonic_ms(), deadline_ms = stopped_ms + FINISH_FILES_MS;
+
+	for (int due_ms; (due_ms = capture_service(capture)) != DRAIN_MS;) {
+		if (due_ms && clock_monotonic_ms() >= deadline_ms)
+			break;
+		poll(&(struct pollfd){ capture->poll_fd, POLLIN }, 1, due_ms);
+	}
+	backlog_abandon(capture->backlog);
+	jit_names_finish(capture->sources.jit, FINISH_JIT_MS);
+	return stopped_ms;
+}
+
+void capture_take_counters(struct capture *capture, uint64_t counters[COUNTERS])
+{
+	capture->counters[LOST_RING_FULL] += sampler_take_lost(capture->sampler);
+	memcpy(counters, capture->counters, sizeof(capture->counters));
+	memset(capture->counters, 0, sizeof(capture->counters));
+}
+
+size_t capture_map_memory(const struct capture *capture)
+{
+	return sampler_memory(capture->sampler);
+}

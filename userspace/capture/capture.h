@@ -1,0 +1,47 @@
+/* Samples the CPUs, and turns what comes out of the sampler into named samples. */
+#pragma once
+
+#include "base/error.h"
+#include "capture/settings.h"
+#include "profile/profile.h"
+#include "profile/sample.h"
+
+struct capture_sink {
+	void *context;
+	/* The sample's time is still that of the monotonic clock. */
+	void (*sample)(void *context, struct sample sample);
+	void (*late_name)(void *context, const struct late_name *name);
+};
+
+struct capture;
+
+/* Fails, or warns, for what the host lacks. */
+struct error *capture_check_host(const struct capture_settings *settings);
+/* Sampling starts here. @settings must outlive the capture. */
+struct error *capture_start(const struct capture_settings *settings, struct capture_sink sink,
+			    struct capture **out);
+void capture_destroy(struct capture *capture);
+DEFINE_RELEASE(capture, capture_destroy)
+
+/* The dictionary that samples are to refer to. Call it before the first capture_service(). */
+void capture_set_profile(struct capture *capture, struct profile *profile);
+/* Readable when capture_service() should not wait for its time. */
+int capture_fd(const struct capture *capture);
+/* Does a bounded amount of work without blocking. Returns the milliseconds until it is next due. */
+int capture_service(struct capture *capture);
+/* When sampling began, by the monotonic clock. */
+int64_t capture_started_ms(const struct capture *capture);
+/*
+ * Stops sampling and returns when, likewise. Delivers every sample that was taken, in three seconds
+ * at most.
+ */
+int64_t capture_finish(struct capture *capture);
+/* Moves the counts since the last call into @counters. */
+void capture_take_counters(struct capture *capture, uint64_t counters[COUNTERS]);
+/* What the BPF maps hold in the kernel. */
+size_t capture_map_memory(const struct capture *capture);
+
+static inline uint64_t capture_period_ns(const struct capture_settings *settings)
+{
+	return 1000000000 / settings->frequency;
+}

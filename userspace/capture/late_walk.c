@@ -1,0 +1,63 @@
+#include "capture/late_walk.h"
+
+#include "unwind/walk.h"
+
+static bool find_frame(const struct attachments *rest, uint64_t address, struct user_frame *out)
+{
+	array_for_each(mapping, &rest->mappings) {
+		if (address >= mapping->start && address < mapping->end) {
+			*out = mapping->first;
+			out->location += address - mapping->start;
+			return true;
+		}
+	}
+	return false;
+}
+
+static enum file_state find_rule(struct files *files, struct user_frame frame,
+				 struct unwind_rule *rule)
+{
+	*rule = (struct unwind_rule){ .kind = UNWIND_NO_INFO };
+	if (frame.file == FILE_JIT || frame.file == FILE_UNKNOWN)
+		return FILE_FRAME_POINTERS;
+
+	const struct code_file *file = files_find(files, frame.file);
+
+	if (!file)
+		return FILE_NO_TABLE;
+	if (file->entry.state == FILE_HAS_TABLE)
+		unwind_table_find_rule(file->content->table, file->content->table_size,
+				       file_offset(frame.location, &file->entry), rule);
+	return file->entry.state;
+}
+
+enum unwind_outcome late_walk_resume(struct files *files, struct attachments *rest,
+				     user_frames *frames)
+{
+	const struct memory_copy *stack = &rest->copies[PAGE_STACK];
+
+	for (;;) {
+		struct user_frame *last = &frames->items[frames->count - 1], caller;
+		struct unwind_rule rule;
+		enum file_state state = find_rule(files, *last, &rule);
+
+		if (state == FILE_PENDING)
+			return UNWIND_CONTINUES;
+		if (state == FILE_NO_TABLE)
+			return UNWIND_NO_TABLE;
+		if (state == FILE_NOT_ELF)
+			*last = (struct user_frame){ FILE_JIT, unwind_address(&rest->state) };
+
+		enum unwind_outcome outcome =
+			unwind_step_in_copy(&rest->state, &rule, stack->address,
+					    stack->content.bytes, stack->content.size);
+
+		if (outcome)
+			return outcome;
+		if (!find_frame(rest, unwind_address(&rest->state), &caller))
+			return UNWIND_OUTSIDE_CODE;
+		if (frames->count == MAX_USER_FRAMES)
+			return UNWIND_TOO_DEEP;
+		array_push(frames, caller);
+	}
+}

@@ -1,0 +1,14 @@
+/* Finishes a walk that the sampler began before a table was ready, from its copy of the stack. */
+#pragma once
+
+#include "capture/attachments.h"
+#include "capture/files.h"
+
+typedef ARRAY(struct user_frame) user_frames;
+
+/*
+ * Goes on from the frame that @rest's state is at, which is the last of @frames. Returns
+ * UNWIND_CONTINUES if it stopped at another file that is loading, and can be called again.
+ */
+enum unwind_outcome late_walk_resume(struct files *files, struct attachments *rest,
+				     user_frames *frames);

@@ -1,0 +1,215 @@
+#include "capture/namer.h"
+
+#include "base/clock.h"
+
+/* Stands for the kernel where a file's serial number would. */
+#define KERNEL_SERIAL 0
+
+struct known_frame {
+	uint64_t location;
+	uint32_t serial;
+	uint32_t frame;
+};
+
+struct known_thread {
+	struct thread_record record;
+	uint64_t labels_known;
+	uint32_t thread;
+};
+
+struct namer {
+	struct name_sources sources;
+	struct profile *profile;
+	struct intern frames, threads;
+};
+
+struct namer *namer_create(const struct name_sources *sources)
+{
+	const struct namer namer = { *sources, NULL, INTERN_MAP(struct known_frame, frame),
+				     INTERN_MAP(struct known_thread, thread) };
+
+	return memory_copy(&namer, sizeof(namer));
+}
+
+void namer_start(struct namer *namer, struct profile *profile)
+{
+	namer->profile = profile;
+	intern_release(&namer->frames);
+	intern_release(&namer->threads);
+}
+
+void namer_destroy(struct namer *namer)
+{
+	if (namer)
+		namer_start(namer, NULL);
+	free(namer);
+}
+
+static uint32_t add_task_name(struct profile *profile, const char name[NAME_BYTES])
+{
+	char text[NAME_BYTES + 1] = "";
+
+	return profile_add_string(profile, memcpy(text, name, NAME_BYTES));
+}
+
+uint32_t namer_thread(struct namer *namer, const struct thread_record *record)
+{
+	const struct code_file *exe = files_find(namer->sources.files, record->exe);
+	struct known_thread key = { *record, labels_touch(namer->sources.labels, record) };
+	struct known_thread *known = intern_get(&namer->threads, &key);
+	struct profile *profile = namer->profile;
+
+	if (known->thread)
+		return known->thread;
+
+	struct profile_thread thread = {
+		.start_ms = record->start_boot_ns / NS_PER_MS,
+		.pid = record->pid,
+		.tid = record->tid,
+		.parent_pid = record->parent_pid,
+		.uid = record->uid,
+		.exec_count = record->exec_count,
+	};
+
+	thread.comm = add_task_name(profile, record->comm);
+	thread.name = add_task_name(profile, record->name);
+	thread.exe = profile_add_string(profile, exe ? exe->path : NULL);
+	thread.host = profile_add_string(profile, namer->sources.host);
+	thread.labels = labels_add(namer->sources.labels, record, profile);
+	return known->thread = profile_add_thread(profile, thread);
+}
+
+/* Sets the function of @frame, and adds it. */
+static uint32_t add_frame(struct profile *profile, struct profile_image image, uint64_t address,
+			  const char *name, struct profile_frame frame)
+{
+	struct profile_function function = { address, profile_add_image(profile, image) };
+
+	function.name = profile_add_string(profile, name);
+	frame.function = profile_add_function(profile, function);
+	return profile_add_frame(profile, frame);
+}
+
+/* An unnamed address is left out: it would mean nothing after a reboot, and undo KASLR before. */
+static uint32_t add_kernel_frame(struct namer *namer, uint64_t address)
+{
+	struct kernel_symbol symbol;
+
+	if (!kallsyms_find(namer->sources.kernel, address, &symbol))
+		symbol = (struct kernel_symbol){ .start = address };
+
+	AUTO(memory_release)
+	char *path = string_format("[%s]", symbol.module ? symbol.module : "kernel.kallsyms");
+	struct profile_image image = {
+		.path = profile_add_string(namer->profile, path),
+		.kind = IMAGE_KERNEL,
+		.problem = kallsyms_are_hidden(namer->sources.kernel) ? PROBLEM_HIDDEN_KALLSYMS
+								      : PROBLEM_NONE,
+	};
+
+	return add_frame(namer->profile, image, 0, symbol.name,
+			 (struct profile_frame){ .offset = address - symbol.start });
+}
+
+static uint32_t kernel_frame(struct namer *namer, uint64_t address)
+{
+	/* Modules and BPF programs come and go, and another may take the same address. */
+	if (!arch_is_kernel_image(address))
+		return add_kernel_frame(namer, address);
+
+	struct known_frame *known =
+		intern_get(&namer->frames, &(struct known_frame){ address, KERNEL_SERIAL });
+
+	if (!known->frame)
+		known->frame = add_kernel_frame(namer, address);
+	return known->frame;
+}
+
+static uint32_t add_file_frame(struct profile *profile, const struct code_file *file,
+			       uint64_t location)
+{
+	uint64_t offset = file_offset(location, &file->entry);
+	struct symtab *symtab = file->content ? file->content->symtab : NULL;
+	struct symbol symbol =
+		symtab ? symtab_find(symtab, offset) : (struct symbol){ offset, offset };
+	struct profile_image image = { .kind = IMAGE_NATIVE, .problem = file->problem };
+
+	image.path = profile_add_string(profile, file->path);
+	/* Without the segments, an offset is no address to look up in a debug file. */
+	image.build_id = profile_add_string(profile, symtab ? file->build_id : NULL);
+	return add_frame(profile, image, symbol.start, symbol.name,
+			 (struct profile_frame){ .offset = symbol.address - symbol.start });
+}
+
+static uint32_t add_jit_frame(struct namer *namer, const struct sample_record *record,
+			      uint64_t address)
+{
+	struct profile *profile = namer->profile;
+	struct profile_image image = { record->thread.process, .kind = IMAGE_JIT };
+	struct jit_symbol symbol;
+	char path[32];
+
+	snprintf(path, sizeof(path), "[JIT] tid %u", record->thread.pid);
+	image.path = profile_add_string(profile, path);
+	if (!jit_names_find(namer->sources.jit, image.process, address, (int64_t)record->time_ns,
+			    &symbol))
+		return add_frame(profile, image, address, NULL, (struct profile_frame){ 0 });
+	return add_frame(
+		profile, image, 0, symbol.name,
+		(struct profile_frame){ .offset = address - symbol.start,
+					.source = profile_add_string(profile, symbol.source),
+					.line = symbol.line });
+}
+
+static uint32_t user_frame(struct namer *namer, const struct sample_record *record,
+			   struct user_frame frame)
+{
+	if (frame.file == FILE_JIT)
+		return add_jit_frame(namer, record, frame.location);
+
+	const struct code_file *file = files_find(namer->sources.files, frame.file);
+
+	if (!file)
+		return 0;
+
+	struct known_frame *known =
+		intern_get(&namer->frames, &(struct known_frame){ frame.location, file->serial });
+
+	if (!known->frame)
+		known->frame = add_file_frame(namer->profile, file, frame.location);
+	return known->frame;
+}
+
+static enum stack_root root_of(const struct raw_sample *sample)
+{
+	static const enum stack_root roots[UNWIND_OUTCOMES] = {
+		[UNWIND_WHOLE] = ROOT_WHOLE,
+		[UNWIND_NO_TABLE] = ROOT_NO_TABLE,
+		[UNWIND_UNSUPPORTED_RULE] = ROOT_UNSUPPORTED_RULE,
+		[UNWIND_BAD_FRAME_POINTER] = ROOT_BAD_FRAME_POINTER,
+		[UNWIND_UNREADABLE_STACK] = ROOT_UNREADABLE_STACK,
+		[UNWIND_OUTSIDE_CODE] = ROOT_OUTSIDE_CODE,
+		[UNWIND_TOO_DEEP] = ROOT_TOO_DEEP,
+		[UNWIND_NOT_64_BIT] = ROOT_NOT_64_BIT,
+	};
+
+	if (sample->was_deferred && sample->outcome == UNWIND_UNREADABLE_STACK)
+		return ROOT_TABLE_LATE;
+	return roots[sample->outcome];
+}
+
+uint32_t namer_stack(struct namer *namer, const struct raw_sample *sample)
+{
+	struct profile_stack node = { root_of(sample) };
+
+	for (size_t i = sample->user_count; i--;) {
+		node.frame = user_frame(namer, sample->record, sample->user[i]);
+		node.parent = profile_add_stack(namer->profile, node);
+	}
+	/* All but the innermost are return addresses. */
+	for (size_t i = sample->record->kernel_count; i--;) {
+		node.frame = kernel_frame(namer, sample->kernel[i] - (i > 0));
+		node.parent = profile_add_stack(namer->profile, node);
+	}
+	return node.parent;
+}

@@ -1,0 +1,27 @@
+/* Gives a raw sample's thread and stack their entries in a profile. */
+#pragma once
+
+#include "capture/files.h"
+#include "capture/jit_names.h"
+#include "capture/labels.h"
+#include "capture/raw_sample.h"
+#include "symbols/kallsyms.h"
+
+/* All are borrowed. */
+struct name_sources {
+	struct files *files;
+	struct kallsyms *kernel;
+	struct jit_names *jit;
+	struct labels *labels;
+	const char *host;
+};
+
+struct namer;
+
+struct namer *namer_create(const struct name_sources *sources);
+void namer_destroy(struct namer *namer);
+
+/* Call it before the first sample, and whenever ids of the last profile no longer hold. */
+void namer_start(struct namer *namer, struct profile *profile);
+uint32_t namer_thread(struct namer *namer, const struct thread_record *thread);
+uint32_t namer_stack(struct namer *namer, const struct raw_sample *sample);

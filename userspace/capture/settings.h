@@ -1,0 +1,26 @@
+/* What to record, and within which budgets. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+
+typedef ARRAY(char *) string_list;
+
+struct capture_settings {
+	int64_t frequency;
+	/* At most one of these three narrows the scope from the whole machine. */
+	int64_t command_pid; /* A child that has not begun its work: it and its descendants. */
+	int64_t pid;
+	char *cgroup;
+	bool frame_pointers_only;
+	bool allow_unsafe_kernel;
+	bool store_command_lines;
+	char *host;
+	string_list labels; /* Each is KEY=VALUE. */
+	string_list label_variables;
+	int64_t table_bytes;
+	int64_t symbol_bytes;
+	int64_t jit_bytes;
+};
