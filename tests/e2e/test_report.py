@@ -31,6 +31,13 @@ def test_a_report_states_its_window_and_quality(store):
     assert [row.cells[:2] for row in parse_report(filtered)] == [("100.00%", "100.00%")]
 
 
+def test_overloads_have_a_row_each_but_address_randomisation_splits_nothing(store):
+    store.run("import", "--format", "perf-script", "-", input="".join(
+        f"app 7 1.000000: 1000 cpu-clock:  {start + offset:x} f+0x{offset:x} (/app)\n"
+        for start, offset in [(0x55a01200, 4), (0x55a01200, 9), (0x56bb3200, 4), (0x55a01300, 4)]))
+    assert [row.cells[0] for row in parse_report(store.run("report").stdout)] == ["75.00%", "25.00%"]
+
+
 @pytest.mark.parametrize("form", ["perf", "opreport", "tau"])
 def test_an_empty_report_says_why(store, form):
     load(store, "app;main 1\n")

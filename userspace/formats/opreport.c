@@ -51,7 +51,7 @@ static void add_rows(struct view *view, const struct query_result *result, bool 
 	struct profile *profile = view->profile;
 	AUTO(symbol_table_release) struct symbol_table symbols;
 
-	symbol_table_build(&symbols, profile);
+	symbol_table_build(&symbols, profile, OVERLOADS_MERGED);
 	array_for_each(sample, &result->samples) {
 		const struct profile_thread *thread = profile_thread(profile, sample->thread);
 		const struct shown_symbol *symbol = symbol_table_at(

@@ -69,6 +69,7 @@ static uint32_t add_place(struct perf_columns *columns, const struct shown_symbo
 					   profile_string(columns->profile, symbol->name));
 
 		cells.text[SORT_SYMBOL] = profile_add_string(columns->profile, text);
+		cells.overload = symbol->overload;
 	}
 	return intern_add(&columns->places, &cells);
 }
@@ -123,7 +124,7 @@ void perf_columns_build(struct perf_columns *columns, struct query_result *resul
 		.place_of_frame = memory_allocate(frames, sizeof(uint32_t)),
 		.place_passes = memory_allocate(frames, sizeof(bool)),
 	};
-	symbol_table_build(&columns->symbols, profile);
+	symbol_table_build(&columns->symbols, profile, OVERLOADS_APART);
 	for (uint32_t id = 0; id < profile->threads.count; id++)
 		columns->group_of_thread[id] = add_group(columns, profile_thread(profile, id));
 	for (uint32_t id = 0; id < frames; id++) {

@@ -8,6 +8,7 @@
 /* For each key, a string of the profile. 0 for a key that is not in use. */
 struct perf_cells {
 	uint32_t text[PERF_KEYS];
+	uint32_t overload;
 };
 
 struct perf_columns {

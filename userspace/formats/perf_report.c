@@ -12,7 +12,16 @@
 
 struct column {
 	enum perf_key key;
+	size_t cell;
 	size_t width;
+};
+
+/* A row of the tally, with what sorting and writing need at hand. */
+struct line {
+	uint64_t weight; /* That of its first column. */
+	uint64_t self_weight;
+	const char *cells[PERF_KEYS]; /* In the order of the sort keys. */
+	const struct tally_row *row;
 };
 
 struct table {
@@ -21,40 +30,40 @@ struct table {
 	const struct perf_options *options;
 	struct perf_columns cells;
 	struct tally tally;
+	ARRAY(struct line) lines;
 	struct column columns[PERF_KEYS];
 	size_t column_count;
+	char shares[32];
 };
 
 static const char *const titles[PERF_KEYS] = { "Command", "Shared Object", "Symbol",
 					       "    Pid:Command", "    Tid:Command" };
 
-static int compare_rows(const void *left, const void *right, void *context)
+static int compare_lines(const void *left, const void *right)
 {
-	const struct tally_row *a = left, *b = right;
-	const struct table *table = context;
-	const struct perf_options *options = table->options;
-	int order = options->children ? COMPARE(b->total.weight, a->total.weight) : 0;
+	const struct line *a = left, *b = right;
+	int order = COMPARE(b->weight, a->weight) ?: COMPARE(b->self_weight, a->self_weight);
 
-	order = order ?: COMPARE(b->self.weight, a->self.weight);
-	for (size_t i = 0; !order && i < options->key_count; i++)
-		order = strcmp(perf_columns_text(&table->cells, a, options->keys[i]),
-			       perf_columns_text(&table->cells, b, options->keys[i]));
+	for (size_t i = 0; !order && i < PERF_KEYS && a->cells[i]; i++)
+		order = a->cells[i] == b->cells[i] ? 0 : strcmp(a->cells[i], b->cells[i]);
 	return order;
 }
 
-static void keep_rows(struct table *table)
+static void add_lines(struct table *table)
 {
-	size_t kept = 0;
+	const struct perf_options *options = table->options;
 
 	array_for_each(row, &table->tally.rows) {
-		if (table->cells.place_passes[row->place] &&
-		    (table->options->children || row->self.count))
-			table->tally.rows.items[kept++] = *row;
+		struct amount first = options->children ? row->total : row->self;
+		struct line line = { first.weight, row->self.weight, .row = row };
+
+		if (!first.count || !table->cells.place_passes[row->place])
+			continue;
+		for (size_t i = 0; i < options->key_count; i++)
+			line.cells[i] = perf_columns_text(&table->cells, row, options->keys[i]);
+		array_push(&table->lines, line);
 	}
-	table->tally.rows.count = kept;
-	if (kept)
-		qsort_r(table->tally.rows.items, kept, sizeof(struct tally_row), compare_rows,
-			table);
+	array_sort(&table->lines, compare_lines);
 }
 
 static bool has_one_value(const struct perf_options *options, enum perf_key key)
@@ -71,13 +80,12 @@ static void choose_columns(struct table *table)
 	for (size_t i = 0; i < options->key_count; i++)
 		all_single &= has_one_value(options, options->keys[i]);
 	for (size_t i = 0; i < options->key_count; i++) {
-		struct column column = { options->keys[i], strlen(titles[options->keys[i]]) };
+		struct column column = { options->keys[i], i, strlen(titles[options->keys[i]]) };
 
 		if (!all_single && has_one_value(options, column.key))
 			continue;
-		array_for_each(row, &table->tally.rows) {
-			size_t width =
-				shown_width(perf_columns_text(&table->cells, row, column.key));
+		array_for_each(line, &table->lines) {
+			size_t width = shown_width(line->cells[i]);
 
 			column.width = MAX(column.width, width);
 		}
@@ -140,27 +148,30 @@ static double percent(const struct table *table, uint64_t weight)
 	return table->summary->weight ? 100.0 * (double)weight / (double)table->summary->weight : 0;
 }
 
-static void write_row(const struct table *table, const struct tally_row *row)
+static void write_line(struct table *table, const struct line *line)
 {
 	FILE *out = table->out;
 
-	if (table->options->children)
-		fprintf(out, "%9.2f%%", percent(table, row->total.weight));
-	fprintf(out, "%9.2f%%", percent(table, row->self.weight));
+	/* Most rows are a long tail of equal shares, and formatting those is most of the work. */
+	if (line == table->lines.items || line->weight != line[-1].weight ||
+	    line->self_weight != line[-1].self_weight)
+		snprintf(table->shares, sizeof(table->shares),
+			 table->options->children ? "%9.2f%%%9.2f%%" : "%9.2f%%",
+			 percent(table, line->weight), percent(table, line->self_weight));
+	fputs(table->shares, out);
 	if (table->options->show_samples)
-		fprintf(out, "  %12" PRIu64, row->self.count);
+		fprintf(out, "  %12" PRIu64, line->row->self.count);
 	for (size_t i = 0; i < table->column_count; i++) {
 		struct column column = table->columns[i];
 		bool is_ragged = column.key == SORT_SYMBOL && i + 1 == table->column_count;
 
 		fputs("  ", out);
-		shown_write_padded(out, perf_columns_text(&table->cells, row, column.key),
-				   is_ragged ? 0 : column.width);
+		shown_write_padded(out, line->cells[column.cell], is_ragged ? 0 : column.width);
 	}
 	fputc('\n', out);
 }
 
-static void write_rows(struct table *table, double percent_limit)
+static void write_lines(struct table *table, double percent_limit)
 {
 	const struct perf_options *options = table->options;
 	enum graph_order order = options->graph.order;
@@ -171,12 +182,11 @@ static void write_rows(struct table *table, double percent_limit)
 	const struct perf_graph graph = { table->out, options, &branches, table->summary->weight };
 
 	branches_init(&branches);
-	array_for_each(row, &table->tally.rows) {
-		if (percent(table, (options->children ? row->total : row->self).weight) <
-		    percent_limit)
+	array_for_each(line, &table->lines) {
+		if (percent(table, line->weight) < percent_limit)
 			break;
-		write_row(table, row);
-		perf_graph_write(&graph, row);
+		write_line(table, line);
+		perf_graph_write(&graph, line->row);
 	}
 }
 
@@ -187,7 +197,7 @@ void perf_report_write(FILE *out, struct query_result *result, const struct repo
 	perf_columns_build(&table.cells, result, table.options);
 	tally_build(&table.tally, result,
 		    (struct tally_keys){ table.cells.group_of_thread, table.cells.place_of_frame });
-	keep_rows(&table);
+	add_lines(&table);
 	choose_columns(&table);
 	if (options->header)
 		shown_write_host(out, table.summary);
@@ -196,8 +206,9 @@ void perf_report_write(FILE *out, struct query_result *result, const struct repo
 	write_filters(&table);
 	write_totals(&table);
 	write_titles(&table);
-	write_rows(&table, options->percent_limit);
+	write_lines(&table, options->percent_limit);
 	fputc('\n', out);
+	array_release(&table.lines);
 	tally_release(&table.tally);
 	perf_columns_release(&table.cells);
 }

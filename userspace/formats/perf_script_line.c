@@ -270,7 +270,7 @@ bool perf_line_split_frame(char *line, struct frame_line *out)
 	if (out->path)
 		import_cut_suffix(out->path, " (deleted)");
 	text += strspn(text, blanks);
-	import_cut_offset(text, &out->offset);
+	out->has_offset = import_cut_offset(text, &out->offset);
 	out->symbol = if_known(text);
 	return true;
 }

@@ -21,6 +21,7 @@ struct frame_line {
 	uint64_t offset;
 	char *symbol;
 	char *path;
+	bool has_offset;
 	bool is_inlined;
 };
 

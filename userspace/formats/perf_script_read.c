@@ -232,7 +232,7 @@ static struct error *read_line(struct reader *reader, char *line, size_t number)
 	if (perf_stack_add_source(&reader->stack, reader->import, line))
 		return NULL;
 	/* Pasting turns a frame's tab into spaces, or loses it. */
-	if (awaits_frames && (line[0] == ' ' || sample->fields.has_time) &&
+	if (awaits_frames && (line[0] == ' ' || line[strlen(line) - 1] == ')') &&
 	    perf_line_split_frame(line, &frame))
 		return add_frame(reader, &frame, number);
 	return open_sample(reader, line, number);
@@ -260,7 +260,7 @@ static void name_processes(struct reader *reader)
 static void reader_release(struct reader *reader)
 {
 	array_release(&reader->header.recorded);
-	array_release(&reader->stack.frames);
+	perf_stack_release(&reader->stack);
 	intern_release(&reader->processes);
 }
 
@@ -268,7 +268,8 @@ struct error *perf_script_read(FILE *in, struct import *import)
 {
 	AUTO(lines_release) struct lines lines = { .file = in };
 	AUTO(reader_release)
-	struct reader reader = { import, .processes = INTERN_MAP(struct process, first_name) };
+	struct reader reader = { import, .stack = perf_stack_create(),
+				 .processes = INTERN_MAP(struct process, first_name) };
 	struct error *err;
 	char *line;
 

@@ -4,8 +4,26 @@
 #include <string.h>
 
 enum {
-	LINE_NUMBER_LIMIT = INT32_MAX
+	LINE_NUMBER_LIMIT = INT32_MAX,
+	PAGE_BYTES = 4096,
 };
+
+struct function_start {
+	uint32_t image, name;
+	uint64_t within_page;
+	uint64_t address;
+};
+
+struct perf_stack perf_stack_create(void)
+{
+	return (struct perf_stack){ .starts = INTERN_MAP(struct function_start, address) };
+}
+
+void perf_stack_release(struct perf_stack *stack)
+{
+	array_release(&stack->frames);
+	intern_release(&stack->starts);
+}
 
 static bool matches(const char *pattern, const char *path)
 {
@@ -60,6 +78,19 @@ static uint32_t add_image(struct import *import, const char *path, bool at_kerne
 	return import_add_image(import, *path ? "[kernel.kallsyms]" : "", IMAGE_KERNEL);
 }
 
+/*
+ * Only its start tells a function from an overload of the same name. The text may have the
+ * addresses of each process, but those agree within their page, so the first stands for all.
+ */
+static uint64_t find_start(struct perf_stack *stack, struct profile_function function,
+			   uint64_t address)
+{
+	struct function_start key = { function.image, function.name, address % PAGE_BYTES,
+				      address };
+
+	return ((struct function_start *)intern_get(&stack->starts, &key))->address;
+}
+
 struct error *perf_stack_add_frame(struct perf_stack *stack, struct import *import,
 				   const struct frame_line *line)
 {
@@ -75,11 +106,16 @@ struct error *perf_stack_add_frame(struct perf_stack *stack, struct import *impo
 	}
 	frame.function.image = add_image(import, line->path ?: "", at_kernel_address);
 	frame.function.name = profile_add_string(import->profile, line->symbol);
-	/* Addresses differ from process to process, and would split a named function. */
-	frame.function.address = line->symbol ? 0 : line->address;
 	frame.frame.offset = line->offset;
-	if (profile_image(import->profile, frame.function.image)->kind != IMAGE_KERNEL)
-		stack->has_user_frame = true;
+
+	uint32_t kind = profile_image(import->profile, frame.function.image)->kind;
+
+	if (!line->symbol)
+		frame.function.address = line->address;
+	else if (kind == IMAGE_NATIVE && line->has_offset && !line->is_inlined)
+		frame.function.address =
+			find_start(stack, frame.function, line->address - line->offset);
+	stack->has_user_frame |= kind != IMAGE_KERNEL;
 	array_push(&stack->frames, frame);
 	return NULL;
 }

@@ -10,13 +10,15 @@ struct perf_frame {
 	uint64_t address;
 };
 
-/* Zeroed is empty. */
 struct perf_stack {
 	ARRAY(struct perf_frame) frames;
 	bool has_user_frame;
 	bool is_truncated;
+	struct intern starts; /* Of the functions of all samples so far. */
 };
 
+struct perf_stack perf_stack_create(void);
+void perf_stack_release(struct perf_stack *stack);
 struct error *perf_stack_add_frame(struct perf_stack *stack, struct import *import,
 				   const struct frame_line *line);
 /* Takes @line if it is the field "srcline" of the last frame. */

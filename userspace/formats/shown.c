@@ -24,9 +24,9 @@ size_t shown_width(const char *text)
 
 void shown_write_padded(FILE *out, const char *text, size_t width)
 {
-	size_t used = shown_width(text);
-
-	fprintf(out, "%s%*s", text, (int)(width > used ? width - used : 0), "");
+	fputs(text, out);
+	for (size_t used = width ? shown_width(text) : 0; used < width; used++)
+		putc_unlocked(' ', out);
 }
 
 void shown_write_summary(FILE *out, const struct query_summary *summary)

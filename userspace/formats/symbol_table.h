@@ -11,6 +11,7 @@ struct shown_symbol {
 	uint32_t image;
 	uint32_t name;
 	uint32_t kind;
+	uint32_t overload; /* Which of an image's like-named functions, if they are kept apart. */
 };
 
 struct symbol_table {
@@ -18,7 +19,13 @@ struct symbol_table {
 	uint32_t *of_frame;
 };
 
-void symbol_table_build(struct symbol_table *table, struct profile *profile);
+enum overloads {
+	OVERLOADS_MERGED,
+	OVERLOADS_APART, /* As in perf, which gives each its own row under the same name. */
+};
+
+void symbol_table_build(struct symbol_table *table, struct profile *profile,
+			enum overloads overloads);
 void symbol_table_release(struct symbol_table *table);
 
 static inline const struct shown_symbol *symbol_table_at(const struct symbol_table *table,

@@ -155,7 +155,7 @@ void tau_write(FILE *out, struct query_result *result, const struct report_optio
 	if (!result->samples.count)
 		return;
 	tau_nodes_build(&nodes, result);
-	symbol_table_build(&document.symbols, result->profile);
+	symbol_table_build(&document.symbols, result->profile, OVERLOADS_MERGED);
 	tally_build(&tally, result,
 		    (struct tally_keys){ nodes.group_of_thread, document.symbols.of_frame });
 	write_notes(&document, &nodes, &result->summary.stream);
