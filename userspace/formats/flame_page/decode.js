@@ -1,0 +1,102 @@
+// @ts-check
+// Reads what formats/flame.c wrote into the page.
+
+/**
+ * @typedef {[time: number, zoneOffset: number, zone: string]} Edge
+ *
+ * @typedef {object} SideHeader The result, or its baseline.
+ * @property {string} description
+ * @property {number} rows
+ * @property {number} threads
+ * @property {number} period
+ * @property {number} lost
+ * @property {number} truncated
+ * @property {number} unnamed
+ * @property {Edge[]} edges Where each step starts, then where the last one ends.
+ * @property {number[]} recorded The milliseconds of each step that were recorded.
+ *
+ * @typedef {{title: string, names: string[], of: number[]}} Grouping
+ *
+ * @typedef {object} Header
+ * @property {SideHeader} result
+ * @property {SideHeader | null} baseline
+ * @property {Grouping[]} groupings
+ * @property {string} event
+ * @property {boolean} cpu Whether weights are nanoseconds of CPU time.
+ * @property {number} nodes
+ * @property {[name: string, image: string, kind: number][]} functions
+ *
+ * @typedef {object} Rows Columns of the samples of one node, thread and step.
+ * @property {Int32Array} node
+ * @property {Int32Array} thread An index into a grouping's `of`.
+ * @property {Int32Array} step
+ * @property {Float64Array} count
+ * @property {Float64Array} weight
+ */
+
+/** @param {string} base64 */
+async function inflate(base64) {
+  const text = atob(base64);
+  const packed = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  const stream = new Response(packed).body?.pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+class ColumnReader {
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+    this.at = bytes.indexOf(0) + 1;
+    /** @type {Header} */
+    this.header = JSON.parse(new TextDecoder().decode(bytes.subarray(0, this.at - 1)));
+  }
+
+  /**
+   * Fills a column from LEB128. It multiplies, because shifts would cut values to 32 bits.
+   * @template {Int32Array | Float64Array} Column
+   * @param {Column} column
+   */
+  read(column, signed = false) {
+    const bytes = this.bytes;
+    let at = this.at;
+    for (let i = 0; i < column.length; i++) {
+      let value = 0;
+      let scale = 1;
+      let byte;
+      do {
+        byte = bytes[at++];
+        value += (byte & 127) * scale;
+        scale *= 128;
+      } while (byte & 128);
+      column[i] = signed && byte & 64 ? value - scale : value;
+    }
+    this.at = at;
+    return column;
+  }
+
+  /**
+   * @param {number} length
+   * @param {number} origin
+   */
+  readChanges(length, origin) {
+    const column = this.read(new Int32Array(length), true);
+    for (let i = 0; i < length; i++) origin = column[i] += origin;
+    return column;
+  }
+
+  /**
+   * @param {SideHeader} side
+   * @param {number} firstThread
+   * @returns {Rows}
+   */
+  readRows(side, firstThread) {
+    const node = this.readChanges(side.rows, 0);
+    const thread = this.readChanges(side.rows, firstThread);
+    const step = this.readChanges(side.rows, 0);
+    const count = this.read(new Float64Array(side.rows));
+    const weight = this.read(new Float64Array(side.rows), true);
+    for (let i = 0; i < side.rows; i++) weight[i] += count[i] * side.period;
+    return { node, thread, step, count, weight };
+  }
+}

@@ -1,0 +1,51 @@
+// @ts-check
+// The page's data, which never changes. Nodes are in preorder: a subtree is a run of indices.
+
+/** In the order of the kinds in formats/flame_tree.c. */
+const KINDS = ["native", "kernel", "jit", "python", "process", "truncated"];
+
+/** @typedef {SideHeader & Rows} Side */
+
+class Model {
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    const reader = new ColumnReader(bytes);
+    const { result, baseline, nodes, functions, groupings, event, cpu } = reader.header;
+    this.groupings = groupings;
+    this.event = event;
+    this.cpu = cpu;
+    this.names = functions.map((entry) => entry[0]);
+    this.images = functions.map((entry) => entry[1]);
+    this.kinds = Uint8Array.from(functions, (entry) => entry[2]);
+    this.nodes = nodes;
+    /** The index after each node's subtree. */
+    this.end = reader.read(new Int32Array(nodes));
+    this.function = reader.read(new Int32Array(nodes));
+    this.parent = new Int32Array(nodes);
+    this.link();
+    /** @type {Side} */
+    this.result = { ...result, ...reader.readRows(result, 0) };
+    /** @type {Side | null} */
+    this.baseline = baseline && { ...baseline, ...reader.readRows(baseline, result.threads) };
+    this.steps = result.recorded.length;
+    this.sides = this.baseline ? [this.result, this.baseline] : [this.result];
+    /** Whether "cores" has a meaning. If not, the sides are compared by shares. */
+    this.cores = cpu && this.sides.every((side) => sum(side.recorded) > 0);
+  }
+
+  /** Turns subtree sizes into ends, and finds each node's parent. */
+  link() {
+    const { end, parent } = this;
+    for (let node = 1; node < this.nodes; node++) {
+      let above = node - 1;
+      while (end[above] <= node) above = parent[above];
+      parent[node] = above;
+      end[node] += node;
+    }
+  }
+
+  /** @param {number} id A function. */
+  kindOf(id) {
+    return KINDS[this.kinds[id]];
+  }
+}

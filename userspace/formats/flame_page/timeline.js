@@ -1,0 +1,130 @@
+// @ts-check
+// The use of CPU over time, stacked by the kind of the running code.
+
+const DAY = 86400000;
+const TICK_SECONDS = [0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10800, 21600];
+
+class Timeline {
+  /** @param {View} view */
+  constructor(view) {
+    this.view = view;
+    this.unit = view.model.cpu ? "cores" : `${view.model.event}/s`;
+    /** @type {Amounts} Of each step. */
+    this.totals = new Amounts(0);
+    this.drawAxis();
+    view.watch(["group", "search", "picked"], () => this.draw());
+  }
+
+  stack() {
+    const { model, choices, match } = this.view;
+    const { step, thread } = model.result;
+    const { group } = choices;
+    /** @param {number} row */
+    const stepOf = (row) =>
+      group && group.grouping.of[thread[row]] !== group.index ? -1 : step[row];
+    return stackRows(model, model.result, model.steps, stepOf, match);
+  }
+
+  /**
+   * Cores, or events a second.
+   * @param {number} weight
+   * @param {number} milliseconds
+   */
+  rate(weight, milliseconds) {
+    return (weight / milliseconds) * (this.view.model.cpu ? 1e-6 : 1e3);
+  }
+
+  draw() {
+    const { model, tallies, match } = this.view;
+    const { edges, recorded } = model.result;
+    const { totals, layers } = this.stack();
+    this.totals = totals;
+    // A sliver of a step holds too few samples to be scaled up: one would make a spike.
+    const lengths = recorded.map((length) => Math.max(length, (edges[1][0] - edges[0][0]) / 2));
+    const before = model.cores && tallies[1]?.rate(tallies[1].all.weight);
+    const rates = lengths.map((length, step) => this.rate(totals.weights[step], length));
+    const top = roundUp(Math.max(before || 0, ...rates));
+    const heights = recorded.map(() => 0);
+    const paths = layers.map((layer, index) => {
+      layer.forEach((weight, step) => (heights[step] += this.rate(weight, lengths[step]) / top));
+      return outline(LAYERS[index], heights);
+    });
+    const gaps = outline(
+      "gap",
+      recorded.map((length) => (length ? 0 : 1)),
+    );
+    const plot = byId("timeline-plot");
+    plot.setAttribute("viewBox", `0 0 ${model.steps} 1`);
+    plot.classList.toggle("searching", match !== null);
+    plot.replaceChildren(gaps, ...paths.reverse());
+    if (before) plot.append(svgPath("mean", `M0 ${1 - before / top}H${model.steps}`));
+    byId("timeline-top").textContent = `${COMPACT.format(top)} ${this.unit}`;
+    byId("timeline-hint").textContent = [
+      "Drag to select a range",
+      ...(before ? ["the dashed line is the baseline's average"] : []),
+      ...(recorded.includes(0) ? ["grey stretches were not recorded"] : []),
+    ].join(" · ");
+  }
+
+  /** Ticks fall on round local times. Each takes the zone offset of its step. */
+  drawAxis() {
+    const { steps, result } = this.view.model;
+    const [since, offset] = result.edges[0];
+    const step = result.edges[1][0] - since;
+    const span = steps * step;
+    const seconds = TICK_SECONDS.find((length) => length * 8000 >= span);
+    const stride = seconds ? 1000 * seconds : DAY * Math.ceil(span / DAY / 8);
+    const first = Math.ceil((since + offset) / stride) * stride - offset;
+    for (let time = first; time < since + 0.95 * span; time += stride) {
+      const [, zoneOffset, zone] = result.edges[Math.floor((time - since) / step)];
+      const { day, clock, tenths } = splitTime([time, zoneOffset, zone]);
+      const short = stride < 1000 ? tenths : stride < 60000 ? clock : clock.slice(0, 5);
+      const tick = element("span", "", span > DAY ? `${day.slice(5)} ${short}` : short);
+      tick.style.left = `${(100 * (time - since)) / span}%`;
+      byId("timeline-axis").append(tick);
+    }
+  }
+
+  /** @param {StepRange} range */
+  describe([since, until]) {
+    const { model } = this.view;
+    const { edges, recorded } = model.result;
+    const span = formatSpan(edges[since], edges[until]);
+    const milliseconds = sum(recorded.slice(since, until));
+    if (!milliseconds) return showTooltip(span, "Not recorded.", []);
+    const { weights, counts } = this.totals;
+    const rate = this.rate(sum([...weights.subarray(since, until)]), milliseconds);
+    showTooltip(span, "", [
+      ["Average", `${COMPACT.format(rate)} ${this.unit}`],
+      ["Samples", WHOLE.format(sum([...counts.subarray(since, until)]))],
+    ]);
+  }
+}
+
+/** @param {number} value */
+function roundUp(value) {
+  if (!value) return 1;
+  const steps = [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
+  const scale = 10 ** Math.floor(Math.log10(value));
+  return scale * (steps.find((step) => step * scale >= value) ?? 10);
+}
+
+/**
+ * @param {string} className
+ * @param {string} commands
+ */
+function svgPath(className, commands) {
+  const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
+  path.setAttribute("class", className);
+  path.setAttribute("d", commands);
+  return path;
+}
+
+/**
+ * @param {string} className
+ * @param {number[]} heights From 0 to 1.
+ */
+function outline(className, heights) {
+  const steps = heights.map((height) => `V${(1 - height).toFixed(4)}h1`);
+  return svgPath(className, `M0 1${steps.join("")}V1z`);
+}

@@ -1,0 +1,29 @@
+/*
+ * The call tree of a flame graph page. It is coarser than a profile's: functions are told apart
+ * by name, so that processes, builds and the two sides of a comparison share their nodes.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "profile/profile.h"
+#include "profile/sample.h"
+
+struct flame_tree;
+
+/* With @across_builds, functions of one name are the same whatever file they are in. */
+struct flame_tree *flame_tree_create(bool across_builds);
+void flame_tree_destroy(struct flame_tree *tree);
+DEFINE_RELEASE(flame_tree, flame_tree_destroy)
+
+/* Adds the sample's stack under the name of its process, and returns the node of its leaf. */
+uint32_t flame_tree_add(struct flame_tree *tree, struct profile *profile,
+			const struct sample *sample);
+/*
+ * Appends the nodes in preorder, as two columns of ULEB128: the size of each subtree, then each
+ * function. Sets "nodes" and "functions" in @header. Returns each node's place in that order,
+ * which the caller frees.
+ */
+uint32_t *flame_tree_encode(const struct flame_tree *tree, json_t *header, struct buffer *out);
