@@ -1,0 +1,75 @@
+"""`stacklog push` against the Pyroscope binary that STACKLOG_TEST_PYROSCOPE names."""
+
+import collections
+import subprocess
+import time
+
+import pytest
+
+from push_support import import_stacks, make_stacks, nonzero_counts, oversized_stacks
+from real_pyroscope import CPU_TIME, Pyroscope
+from support import Background, Store, wait_for
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Background() as processes:
+        yield Pyroscope(processes, tmp_path_factory.mktemp("pyroscope"))
+
+
+def push(server, store, cursor="cursor", **options):
+    result = server.push(store, "--json", "--cursor", f"{store}.{cursor}", **options)
+    return nonzero_counts(result.stdout)
+
+
+def self_samples(store):
+    samples = collections.Counter()
+    for row in store.top()["rows"]:
+        samples[row["function"]] += row["self"]
+    return +samples
+
+
+def test_three_hosts_have_the_same_totals_on_the_server(server, record, tmp_path):
+    stores = {"alpha": Store(tmp_path / "alpha"), "beta": Store(tmp_path / "beta")}
+    for minutes in (50, 20, 5):
+        import_stacks(stores["alpha"], make_stacks(40, minutes), "--host", "alpha", "--at",
+                      f"{minutes} min ago", "--label", "app.kubernetes.io/name=shop")
+    not_utf8 = collections.Counter({("a\udcff", "b\udcfe"): 2})
+    import_stacks(stores["beta"], oversized_stacks() + not_utf8, "--host", "beta")
+    stores["gamma"] = record("sh", "-c", "for i in $(seq 40); do seq 200000 | sort | gzip; done",
+                             stdout=subprocess.DEVNULL, flags=["--host", "gamma"])
+
+    for store in stores.values():
+        assert push(server, store) == {"sent": store.top()["samples"]}
+    for host, store in stores.items():
+        selector = f'{{host="{host}"}}'
+        assert server.self_values(selector) == self_samples(store)
+        assert sum(server.self_values(selector, CPU_TIME).values()) / 1e9 == pytest.approx(
+            store.top()["cpu_seconds"], abs=0.001)
+    assert server.self_values('{app_kubernetes_io_name="shop"}') == self_samples(stores["alpha"])
+
+
+def test_late_samples_need_the_documented_setting(server, tmp_path):
+    store = Store(tmp_path / "store")
+    import_stacks(store, {("app", "work"): 7}, "--host", "late", "--at", "5h ago")
+    assert push(server, store, status=1) == {"refused": 7}
+
+    with Background() as processes:
+        patient = Pyroscope(processes, tmp_path, "-validation.reject-older-than=336h")
+        assert push(patient, store, "second") == {"sent": 7}
+        assert patient.self_values('{host="late"}') == {"work": 7}
+
+
+def test_a_resend_counts_once_after_compaction(server, tmp_path):
+    store, traffic = Store(tmp_path / "store"), Store(tmp_path / "traffic")
+    import_stacks(store, {("app", "work"): 7}, "--host", "twice")
+    assert push(server, store, "first") == push(server, store, "second") == {"sent": 7}
+
+    def counts_once():
+        # The server compacts only as more comes in.
+        import_stacks(traffic, {("app", "work"): 1}, "--host", "traffic")
+        push(server, traffic)
+        time.sleep(1)
+        return server.self_values('{host="twice"}') == {"work": 7}
+
+    wait_for(counts_once, "compaction", timeout=1200)

@@ -1,0 +1,43 @@
+/* Gathers samples from any dictionaries, and cuts them into requests of one profile each. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "push/labels.h"
+
+/* Before compression. A profile ends with the stack that takes it past this size. */
+#define PUSH_PROFILE_BYTES ((size_t)1 << 20)
+/*
+ * Pyroscope's default rate limit has a burst of 2 MiB, labels included, and answers anything larger
+ * with 429 for ever. Only a request of one stack is ever larger than this.
+ */
+#define PUSH_LARGEST_PROFILE_BYTES ((size_t)1900 << 10)
+
+struct push_request {
+	struct buffer body;
+	uint64_t samples;
+	uint64_t profile_bytes; /* Before compression. */
+};
+
+struct push_sink {
+	void *context;
+	struct error *(*take)(void *context, const struct push_request *request);
+};
+
+struct push_batch;
+
+/* A profile will cover about @interval_ms. @labels must outlive the batch. */
+struct push_batch *push_batch_create(int64_t interval_ms, const push_labels *labels);
+void push_batch_destroy(struct push_batch *batch);
+DEFINE_RELEASE(push_batch, push_batch_destroy)
+
+/* Copies what it needs. */
+void push_batch_add(struct push_batch *batch, const struct profile *profile,
+		    const struct stream *stream, const struct sample *samples, size_t count);
+/* Whether it covers an interval, or holds as much as a batch should. */
+bool push_batch_is_full(const struct push_batch *batch);
+/*
+ * Call it once, last. Pyroscope keeps only one profile for each series and time, so every request
+ * gets a nanosecond of its own, counted from @salt: let that differ from batch to batch.
+ */
+struct error *push_batch_encode(struct push_batch *batch, uint64_t salt, struct push_sink sink);

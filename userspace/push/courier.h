@@ -1,0 +1,22 @@
+/* Empties the outbox into the server, backing off while that fails. */
+#pragma once
+
+#include "push/http.h"
+#include "push/progress.h"
+
+#define PUSH_FOREVER INT64_MAX
+
+struct courier {
+	const char *url;
+	struct http_client *client;
+	struct push_progress *progress;
+	int stop_fd; /* Becomes readable, and stays so, when it is time to stop. */
+	/* How long to go on failing. Only PUSH_FOREVER waits for a wrong password to be mended. */
+	int64_t patience_ms;
+	int64_t next_refusal_note_ms;
+};
+
+/* Returns once nothing is waiting, or on a stop. Every outcome is saved as it becomes known. */
+struct error *courier_deliver(struct courier *courier);
+/* Sleeps, and returns whether it is time to stop. */
+bool courier_pause(const struct courier *courier, int64_t milliseconds);

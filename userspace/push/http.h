@@ -1,0 +1,46 @@
+/* Posts requests to Pyroscope, and says what each answer calls for. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct http_options {
+	const char *url;              /* The server's base, as http_check_url returns it. */
+	const char *tenant;           /* These three may be NULL. */
+	const char *credentials_file; /* Read again for every post, so it can be replaced. */
+	const char *ca_file;
+	int64_t timeout_ms;
+};
+
+enum http_verdict {
+	HTTP_RETRY,
+	HTTP_HOLD, /* Worth keeping, but no use sending again until something is mended. */
+	HTTP_REFUSED,
+	HTTP_ACCEPTED,
+};
+
+struct http_exchange {
+	struct buffer request;
+	enum http_verdict verdict;
+	int64_t retry_after_ms; /* What the server asked for, or 0. */
+	char reason[512];       /* Unless accepted. Never holds the credentials. */
+};
+
+struct http_client;
+
+/* Sets @out to the usual spelling of @url, which the caller frees. Errors never quote @url. */
+struct error *http_check_url(const char *url, char **out);
+
+/* @options must outlive the client. */
+struct error *http_client_create(const struct http_options *options, struct http_client **out);
+void http_client_destroy(struct http_client *client);
+DEFINE_RELEASE(http_client, http_client_destroy)
+
+/*
+ * Posts all of @exchanges at once, and waits for their answers. When @stop_fd becomes readable it
+ * waits only a moment more, and those still unanswered are HTTP_RETRY.
+ */
+struct error *http_post(struct http_client *client, struct http_exchange *exchanges, size_t count,
+			int stop_fd);

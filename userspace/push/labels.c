@@ -1,0 +1,183 @@
+#include "push/labels.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+enum {
+	/* Pyroscope's default limits. */
+	LABEL_LIMIT = 30,
+	NAME_LIMIT = 1024,
+	VALUE_LIMIT = 2048,
+	SHORT_CONTAINER_ID = 12,
+};
+
+/* The labels that we set ourselves. The first few say where a process runs. */
+static const char *const own_names[] = { LABEL_UNIT, LABEL_CONTAINER, LABEL_POD, "comm",
+					 "host",     "service_name",  "__name__" };
+
+enum {
+	PLACE_NAMES = 3,
+	OPERATOR_LIMIT = LABEL_LIMIT - COUNT_OF(own_names),
+};
+
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A name of the form [a-zA-Z_][a-zA-Z0-9_]* that is neither ours nor the server's. */
+static char *sanitise_name(const char *raw)
+{
+	char name[NAME_LIMIT - sizeof("label_")] = "";
+
+	for (size_t i = 0; raw[i] && i + 1 < sizeof(name); i++)
+		name[i] = isascii(raw[i]) && isalnum((unsigned char)raw[i]) ? raw[i] : '_';
+
+	bool is_unfit = !name[0] || isdigit((unsigned char)name[0]) ||
+			strncmp(name, "__", 2) == 0 ||
+			is_among(name, own_names, COUNT_OF(own_names));
+
+	return string_format("%s%s", is_unfit ? "label_" : "", name);
+}
+
+static uint32_t add_value(struct profile *profile, const char *raw)
+{
+	char value[VALUE_LIMIT + 1];
+
+	text_escape_into(value, sizeof(value), raw);
+	return profile_add_string(profile, value);
+}
+
+static bool is_given(const push_labels *labels, const char *name)
+{
+	for (size_t i = 0; i < labels->count; i++) {
+		if (strcmp(labels->items[i].name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+struct error *push_labels_add(push_labels *labels, const char *assignment)
+{
+	const char *equals = strchr(assignment, '=');
+
+	if (!equals || equals == assignment || !equals[1])
+		return error_usage("'%s' is not NAME=VALUE", assignment);
+
+	AUTO(memory_release)
+	char *raw = string_format("%.*s", (int)(equals - assignment), assignment);
+	AUTO(memory_release) char *name = sanitise_name(raw);
+	AUTO(memory_release) char *value = text_escape(equals + 1);
+
+	if (is_among(raw, own_names, COUNT_OF(own_names)))
+		return error_usage("%s is set from each sample, and cannot be given", raw);
+	if (is_given(labels, name))
+		return error_usage("%s is given twice", name);
+	if (strlen(value) > VALUE_LIMIT)
+		return error_usage("the value of %s is over %d bytes", name, VALUE_LIMIT);
+	if (labels->count == OPERATOR_LIMIT)
+		return error_usage("at most %d can be given", OPERATOR_LIMIT);
+	array_push(labels, (struct push_label){ TAKE(name), TAKE(value) });
+	return NULL;
+}
+
+void push_labels_release(push_labels *labels)
+{
+	array_for_each(label, labels) {
+		free(label->name);
+		free(label->value);
+	}
+	array_release(labels);
+}
+
+/* Scopes, instances and kernel workers get new names all day: a service must outlast them. */
+static char *service_name(const struct profile *profile, const struct profile_thread *thread)
+{
+	const char *unit = profile_find_label(profile, thread->labels, LABEL_UNIT);
+	const char *container = profile_find_label(profile, thread->labels, LABEL_CONTAINER);
+	const char *comm = profile_string(profile, thread->comm);
+	const char *type = unit ? strrchr(unit, '.') : NULL;
+
+	if (type && strcmp(type, ".service") == 0) {
+		const char *instance = strchr(unit, '@');
+
+		return instance ? string_format("%.*s@.service", (int)(instance - unit), unit)
+				: string_copy(unit);
+	}
+	if (container && container[0])
+		return string_format("%.*s", SHORT_CONTAINER_ID, container);
+	if (!comm[0])
+		return string_copy("[unknown]");
+	return string_format("%.*s", (int)strcspn(comm + 1, "/") + 1, comm);
+}
+
+static uint32_t add_label(struct profile *profile, uint32_t next, const char *name, const char *raw)
+{
+	return profile_add_label(profile, next, name,
+				 profile_string(profile, add_value(profile, raw)));
+}
+
+/* A command line can hold secrets, and a cgroup's path has too many values. */
+static bool is_operators(const char *key)
+{
+	return !is_among(key, own_names, PLACE_NAMES) && strcmp(key, LABEL_CMDLINE) != 0 &&
+	       strcmp(key, LABEL_CGROUP) != 0;
+}
+
+static uint32_t copy_operator_labels(const struct profile *from, uint32_t labels,
+				     const push_labels *given, struct profile *to)
+{
+	static bool has_warned;
+	size_t count = given->count;
+	uint32_t copy = 0;
+
+	for (; labels; labels = profile_label(from, labels)->next) {
+		const struct profile_label *label = profile_label(from, labels);
+		const char *key = profile_string(from, label->key);
+		AUTO(memory_release) char *name = sanitise_name(key);
+
+		if (!is_operators(key) || is_given(given, name) ||
+		    profile_find_label(to, copy, name))
+			continue;
+		if (count++ < OPERATOR_LIMIT) {
+			copy = add_label(to, copy, name, profile_string(from, label->value));
+		} else if (!has_warned) {
+			log_note("leaving out labels past the limit of %d, such as %s",
+				 OPERATOR_LIMIT, name);
+			has_warned = true;
+		}
+	}
+	return copy;
+}
+
+struct push_origin push_origin_of(const struct profile *from, uint32_t thread,
+				  const struct stream *stream, const push_labels *given,
+				  struct profile *to)
+{
+	const struct profile_thread *entry = profile_thread(from, thread);
+	const char *host = entry->host ? profile_string(from, entry->host) : stream->host;
+	AUTO(memory_release) char *service = service_name(from, entry);
+	struct push_origin origin = { .host = add_value(to, host[0] ? host : "[unknown]") };
+	struct profile_thread labelled = { .comm = profile_add_string(to, PUSH_OTHER) };
+
+	origin.service = add_value(to, service);
+	labelled.labels = copy_operator_labels(from, entry->labels, given, to);
+	origin.other_thread = profile_add_thread(to, labelled);
+
+	labelled.comm = add_value(to, profile_string(from, entry->comm));
+	for (size_t i = 0; i < PLACE_NAMES; i++) {
+		const char *value = profile_find_label(from, entry->labels, own_names[i]);
+
+		if (value)
+			labelled.labels = add_label(to, labelled.labels, own_names[i], value);
+	}
+	origin.thread = profile_add_thread(to, labelled);
+	return origin;
+}

@@ -1,0 +1,153 @@
+#include "push/pusher.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "push/courier.h"
+
+enum {
+	LONGEST_POLL_MS = 1000
+};
+
+struct pusher {
+	const struct push_options *options;
+	struct store_follower *follower;
+	struct courier courier;
+	bool has_caught_up; /* What the store held at the start does not wait for more. */
+	bool is_done;
+};
+
+/* What has been read past the cursor. None of it counts until it is committed. */
+struct round {
+	struct push_batch *batch;
+	struct store_position end;
+	size_t flushes;
+	uint64_t removed;
+	uint64_t skipped;
+};
+
+static void take_flush(const struct push_options *options, const struct store_flush *flush,
+		       struct round *round)
+{
+	AUTO(array_release) ARRAY(struct sample) wanted = { 0 };
+	int64_t oldest_ms = options->max_age_ms ? clock_wall_ms() - options->max_age_ms : INT64_MIN;
+
+	if (flush->is_other_store)
+		log_note("%s is not the store that the cursor was in; sending it from its start",
+			 options->store);
+	for (size_t i = 0; i < flush->sample_count; i++) {
+		const struct sample *sample = &flush->samples[i];
+
+		if (flush->stream->event_kind == EVENT_CPU && sample->time_ms >= oldest_ms)
+			array_push(&wanted, *sample);
+		else
+			round->skipped += sample->count;
+	}
+	if (wanted.count)
+		push_batch_add(round->batch, flush->profile, flush->stream, wanted.items,
+			       wanted.count);
+	round->removed += flush->missed;
+	round->end = flush->next;
+	round->flushes++;
+}
+
+/* Reads until the batch is full, or the store has no more and the batch has waited enough. */
+static struct error *gather(struct pusher *pusher, struct round *round)
+{
+	const struct push_options *options = pusher->options;
+	int64_t due_ms = INT64_MAX, pause_ms = 0;
+
+	while (!push_batch_is_full(round->batch)) {
+		const struct store_flush *flush;
+
+		pusher->is_done = courier_pause(&pusher->courier, pause_ms);
+		if (pusher->is_done)
+			break;
+
+		struct error *err = store_follower_next(pusher->follower, &flush);
+		if (err)
+			return err;
+		if (flush) {
+			due_ms = MIN(due_ms, clock_monotonic_ms() + options->interval_ms);
+			take_flush(options, flush, round);
+		} else if (!pusher->has_caught_up || clock_monotonic_ms() >= due_ms) {
+			pusher->has_caught_up = true;
+			pusher->is_done = !options->follow;
+			break;
+		}
+		pause_ms = flush ? 0 : MIN(options->interval_ms, LONGEST_POLL_MS);
+	}
+	return NULL;
+}
+
+static struct error *enqueue(void *context, const struct push_request *request)
+{
+	struct push_progress *progress = context;
+
+	if (request->profile_bytes <= PUSH_LARGEST_PROFILE_BYTES)
+		return push_progress_enqueue(progress, request);
+	log_note("skipping %" PRIu64 " samples of a stack that takes %" PRIu64
+		 " bytes, too many for one request",
+		 request->samples, request->profile_bytes);
+	progress->samples[PUSH_SKIPPED] += request->samples;
+	return NULL;
+}
+
+static struct error *commit(struct round *round, struct push_progress *progress)
+{
+	/* The position holds the store's id, so two stores of one host get different times. */
+	uint64_t salt = XXH64(&round->end, sizeof(round->end), 0);
+
+	struct error *err =
+		push_batch_encode(round->batch, salt, (struct push_sink){ progress, enqueue });
+	if (err)
+		return err;
+	if (round->removed)
+		log_note("%" PRIu64 " samples were removed from the store before they were sent",
+			 round->removed);
+	progress->position = round->end;
+	progress->samples[PUSH_REMOVED] += round->removed;
+	progress->samples[PUSH_SKIPPED] += round->skipped;
+	return push_progress_save(progress);
+}
+
+/* Leaves the next batch in the outbox, and frees it before the wait for the server begins. */
+static struct error *refill(struct pusher *pusher)
+{
+	const struct push_options *options = pusher->options;
+	struct round round = { push_batch_create(options->interval_ms, &options->labels) };
+
+	struct error *err = gather(pusher, &round);
+	if (!err && round.flushes)
+		err = commit(&round, pusher->courier.progress);
+	push_batch_destroy(round.batch);
+	return err;
+}
+
+struct error *push_run(const struct push_options *options, struct push_progress *progress,
+		       int stop_fd)
+{
+	AUTO(http_client_release) struct http_client *client = NULL;
+	AUTO(store_follower_release) struct store_follower *follower = NULL;
+
+	struct error *err = http_client_create(&options->http, &client);
+	if (!err)
+		err = store_follower_open(options->store, progress->position, &follower);
+
+	struct pusher pusher = { options,
+				 follower,
+				 { options->http.url, client, progress, stop_fd,
+				   options->patience_ms } };
+
+	while (!err) {
+		err = courier_deliver(&pusher.courier);
+		/* Only a stop leaves requests waiting. */
+		if (err || pusher.is_done || progress->waiting.count)
+			break;
+		err = refill(&pusher);
+	}
+	return err;
+}

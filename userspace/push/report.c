@@ -1,0 +1,65 @@
+#include "push/report.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "query/moment.h"
+
+static void report_text(const struct push_progress *progress)
+{
+	printf("Samples:");
+	for (int i = 0; i < PUSH_OUTCOMES; i++)
+		printf(" %" PRIu64 " %s,", progress->samples[i], push_outcome_names[i]);
+	printf(" %" PRIu64 " waiting. Last accepted: %s\n", push_progress_waiting_samples(progress),
+	       progress->accepted_ms ? moment_format(progress->accepted_ms, "%F %T %Z").text
+				     : "never");
+}
+
+static void report_json(const struct push_progress *progress)
+{
+	printf("{");
+	for (int i = 0; i < PUSH_OUTCOMES; i++)
+		printf("\"%s\": %" PRIu64 ", ", push_outcome_names[i], progress->samples[i]);
+	printf("\"waiting\": %" PRIu64 ", ", push_progress_waiting_samples(progress));
+	if (progress->accepted_ms)
+		printf("\"last_accepted\": \"%s\"}\n",
+		       moment_format_utc(progress->accepted_ms).text);
+	else
+		printf("\"last_accepted\": null}\n");
+}
+
+static void describe_metric(const char *name, const char *type, const char *help)
+{
+	printf("# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void report_gauge(const char *name, const char *help, uint64_t value)
+{
+	describe_metric(name, "gauge", help);
+	printf("%s %" PRIu64 "\n", name, value);
+}
+
+static void report_prometheus(const struct push_progress *progress)
+{
+	const char *total = "stacklog_push_samples_total";
+
+	describe_metric(total, "counter", "Samples by what became of them.");
+	for (int i = 0; i < PUSH_OUTCOMES; i++)
+		printf("%s{outcome=\"%s\"} %" PRIu64 "\n", total, push_outcome_names[i],
+		       progress->samples[i]);
+	report_gauge("stacklog_push_waiting_samples",
+		     "Samples of the batch in hand not yet delivered.",
+		     push_progress_waiting_samples(progress));
+	report_gauge("stacklog_push_last_accepted_timestamp_seconds",
+		     "When the server last took a request.", progress->accepted_ms / MS_PER_SECOND);
+}
+
+void push_report(const struct push_progress *progress, enum push_report_format format)
+{
+	if (format == PUSH_REPORT_JSON)
+		report_json(progress);
+	else if (format == PUSH_REPORT_PROMETHEUS)
+		report_prometheus(progress);
+	else
+		report_text(progress);
+}
