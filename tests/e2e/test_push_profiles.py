@@ -21,7 +21,8 @@ def pusher(tmp_path, server, background):
 
 
 def perf_script(times, event="cpu-clock"):
-    return "".join(f"app 7 {when:.6f}: 1000000 {event}:\n\t1000 work+0x{offset:x} (/bin/app)\n\n"
+    return "".join(f"app 7 {when:.6f}: 1000000 {event}:\n"
+                   f"\t{0x1000 + offset:x} work+0x{offset:x} (/bin/app)\n\n"
                    for offset, when in enumerate(times))
 
 
