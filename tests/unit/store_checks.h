@@ -63,6 +63,15 @@ static inline struct store_summary summary_of(const char *path)
 	return *store_summary(store);
 }
 
+static inline struct store_counts counts_of(const char *path)
+{
+	AUTO(store_release) struct store *store = NULL;
+	struct store_counts counts = { 0 };
+
+	assert_ok(store_open(path, &store) ?: store_count(store, &counts));
+	return counts;
+}
+
 /* The files in @path that match @pattern. The caller frees them with globfree(). */
 static inline glob_t find_files(const char *path, const char *pattern)
 {

@@ -227,8 +227,9 @@ struct error *maker_flush(struct maker *maker, struct store_writer *writer, uint
 	return store_writer_flush(writer, &interval);
 }
 
-uint32_t made_jit_stack(struct profile *profile, uint64_t address)
+void maker_add_jit(struct maker *maker, struct store_writer *writer, uint64_t address)
 {
+	struct profile *profile = store_writer_profile(writer);
 	struct profile_image image = { MADE_PROCESS, profile_add_string(profile, "[JIT] tid 100"),
 				       0, IMAGE_JIT };
 	struct profile_function function = { address, profile_add_image(profile, image) };
@@ -237,7 +238,14 @@ uint32_t made_jit_stack(struct profile *profile, uint64_t address)
 
 	node.parent = profile_add_stack(profile, node);
 	node.frame = profile_add_frame(profile, frame);
-	return profile_add_stack(profile, node);
+	node.parent = profile_add_stack(profile, node);
+	node.frame = make_frame(profile, 2, 0);
+
+	struct sample sample = { maker->now_ms, MADE_PERIOD, 1, 0,
+				 profile_add_stack(profile, node) };
+
+	reading_add(&maker->made, profile, &sample);
+	store_writer_add(writer, &sample);
 }
 
 char *scratch_create(void)

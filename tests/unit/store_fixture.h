@@ -58,8 +58,8 @@ uint32_t maker_random(struct maker *maker, uint32_t bound);
 struct sample maker_sample(struct maker *maker, struct profile *profile, uint32_t index);
 /* Adds @count samples to @writer and to @maker->made, and flushes. */
 struct error *maker_flush(struct maker *maker, struct store_writer *writer, uint32_t count);
-/* A stack that ends in unnamed JIT code of MADE_PROCESS. */
-uint32_t made_jit_stack(struct profile *profile, uint64_t address);
+/* Adds a sample in unnamed JIT code of MADE_PROCESS at the start of the coming interval. */
+void maker_add_jit(struct maker *maker, struct store_writer *writer, uint64_t address);
 
 /* A new empty directory, and its removal with all that is in it. */
 char *scratch_create(void);

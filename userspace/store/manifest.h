@@ -32,7 +32,7 @@ struct manifest {
 
 /* That of a new store. */
 struct ledger ledger_create(void);
-void ledger_add(struct ledger *ledger, struct records *records);
+void ledger_add(struct ledger *ledger, const struct records *records);
 /* Brings the age up to now. */
 void ledger_advance(struct ledger *ledger);
 

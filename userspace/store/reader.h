@@ -65,6 +65,9 @@ struct store_visitor {
 
 struct store;
 
+/* $STACKLOG_STORE, else the service's. */
+const char *store_default_path(void);
+
 struct error *store_open(const char *path, struct store **out);
 void store_close(struct store *store);
 DEFINE_RELEASE(store, store_close)

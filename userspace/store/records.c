@@ -19,7 +19,7 @@ void records_release(struct records *records)
 	array_release(&records->intervals);
 }
 
-struct window records_span(struct records *records)
+struct window records_span(const struct records *records)
 {
 	struct window span = { 0 };
 
@@ -61,7 +61,8 @@ void interval_merge(struct interval *interval, const struct interval *later)
 	interval->agent_memory_bytes = later->agent_memory_bytes;
 }
 
-void records_put_intervals(struct block_draft *draft, struct records *records, struct window span)
+void records_put_intervals(struct block_draft *draft, const struct records *records,
+			   struct window span)
 {
 	array_for_each(interval, &records->intervals) {
 		uint64_t present = 0;
@@ -187,7 +188,7 @@ static void put_samples(struct block_draft *draft, const struct records *records
 	}
 }
 
-struct error *records_encode(struct records *records, struct block_header header,
+struct error *records_encode(const struct records *records, struct block_header header,
 			     struct buffer *out)
 {
 	struct block_draft draft = { 0 };

@@ -66,7 +66,7 @@ struct error *seal_segment(const struct catalog *catalog, struct store_file file
 	return NULL;
 }
 
-void seal_leftovers(struct catalog *catalog, uint64_t sequence, const struct ledger *ledger)
+void seal_leftovers(const struct catalog *catalog, uint64_t sequence, const struct ledger *ledger)
 {
 	array_for_each(file, &catalog->segments) {
 		/* One that stays open is read all the same, only more slowly. */

@@ -17,4 +17,4 @@ struct error *seal_segment(const struct catalog *catalog, struct store_file file
  */
 struct error *seal_take_over(struct catalog *catalog, struct ledger *ledger, uint64_t *sequence);
 /* Seals the open segments before @sequence, as far as the disk allows. */
-void seal_leftovers(struct catalog *catalog, uint64_t sequence, const struct ledger *ledger);
+void seal_leftovers(const struct catalog *catalog, uint64_t sequence, const struct ledger *ledger);

@@ -4,6 +4,15 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "store/writer.h"
+
+const char *store_default_path(void)
+{
+	const char *path = getenv("STACKLOG_STORE");
+
+	return path && *path ? path : STORE_DEFAULT_PATH;
+}
+
 static struct error *with_remedy(struct error *err)
 {
 	if (error_number(err) == EACCES)

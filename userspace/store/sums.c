@@ -179,7 +179,7 @@ static size_t put_image(struct block_draft *draft, const struct sums_builder *bu
 	return count;
 }
 
-struct error *sums_encode(struct sums_builder *builder, struct records *records,
+struct error *sums_encode(struct sums_builder *builder, const struct records *records,
 			  struct block_header header, struct buffer *out)
 {
 	struct block_draft draft = { 0 };

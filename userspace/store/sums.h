@@ -26,7 +26,7 @@ DEFINE_RELEASE(sums_builder, sums_builder_destroy)
 
 void sums_builder_add(struct sums_builder *builder, uint32_t stack, struct sums_amount amount);
 /* Of @records, only the intervals are used. */
-struct error *sums_encode(struct sums_builder *builder, struct records *records,
+struct error *sums_encode(struct sums_builder *builder, const struct records *records,
 			  struct block_header header, struct buffer *out);
 
 /* A block as read. Zeroed is empty. */

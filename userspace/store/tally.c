@@ -30,7 +30,7 @@ static void tally_release(struct tally *tally)
 }
 
 /* False if a stack is out of order, which only damage brings about. */
-static bool add_records(struct tally *tally, struct records *records)
+static bool add_records(struct tally *tally, const struct records *records)
 {
 	array_for_each(interval, &records->intervals) {
 		size_t count = tally->records.intervals.count;
