@@ -160,7 +160,8 @@ static bool read_sums(const struct scan *scan, struct segment *segment, struct s
 					 note_name, &has_names);
 	}
 	*stream = seal.stream;
-	return !has_names;
+	return !has_names && (!scan->visitor->accepts_sums ||
+			      scan->visitor->accepts_sums(scan->visitor->context, out->profile));
 }
 
 static struct error *visit_sums(const struct scan *scan, const struct sums *sums,

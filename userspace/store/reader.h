@@ -58,9 +58,12 @@ struct store_visitor {
 	struct error *(*end_segment)(void *context, double progress);
 	/*
 	 * With STORE_TOTALS, this comes instead of the samples for some segments that lie wholly
-	 * in the window. Their profile then has only functions and the paths and kinds of images.
+	 * in the window. Their profile then has only functions, and the path, kind and build id
+	 * of their images.
 	 */
 	struct error *(*sums)(void *context, const struct store_sums *sums);
+	/* Sees that profile before begin_segment. If false, the segment is read in full. */
+	bool (*accepts_sums)(void *context, struct profile *profile);
 };
 
 struct store;

@@ -19,6 +19,7 @@ enum sums_column {
 struct row {
 	uint32_t name;
 	uint32_t image_name;
+	uint32_t build_id; /* If unnamed: debug files may yet name one build and not another. */
 	uint32_t function; /* The first of them. */
 	uint32_t last_visit;
 	struct sums_amount self, total;
@@ -65,6 +66,8 @@ static struct row *row_of(struct sums_builder *builder, uint32_t function)
 
 		row.name = profile_add_string(profile, profile_function_name(profile, function));
 		row.image_name = profile_add_string(profile, profile_image_name(profile, image));
+		if (!profile_function(profile, function)->name)
+			row.build_id = profile_image(profile, image)->build_id;
 		builder->function_rows[function] = intern_add(&builder->rows, &row) + 1;
 		if (process)
 			intern_add(&builder->awaited, &process);
@@ -175,6 +178,8 @@ static size_t put_image(struct block_draft *draft, const struct sums_builder *bu
 	draft_put(draft, SUMS_IMAGES, profile_image(profile, image)->kind);
 	buffer_string(&draft->columns[SUMS_IMAGES],
 		      profile_string(profile, profile_image(profile, image)->path));
+	buffer_string(&draft->columns[SUMS_IMAGES],
+		      profile_string(profile, profile_image(profile, image)->build_id));
 	draft_put(draft, SUMS_IMAGES, count);
 	return count;
 }
@@ -228,6 +233,7 @@ static void get_image(struct block_body *body, struct sums *out)
 	uint64_t address = 0;
 
 	image.path = profile_add_string(out->profile, body_get_text(body, SUMS_IMAGES));
+	image.build_id = profile_add_string(out->profile, body_get_text(body, SUMS_IMAGES));
 
 	uint32_t image_id = profile_add_image(out->profile, image);
 
