@@ -116,7 +116,8 @@ def test_go_pprof_agrees(hosts, tmp_path):
 def test_binary_is_refused_on_a_terminal(hosts, form):
     ends = pty.openpty()
     try:
-        assert "-o FILE" in hosts[0].run("export", "--format", form, stdout=ends[1], status=2).stderr
+        result = hosts[0].run("export", "--format", form, stdout=ends[1], status=2)
+        assert "-o FILE" in result.stderr
     finally:
         for end in ends:
             os.close(end)
@@ -143,8 +144,8 @@ def test_a_format_is_needed(hosts):
 
 @pytest.mark.parametrize("command", [
     "export --format folded", "export --format perf-script", "export --format perf-report",
-    "export --format pprof", "report --sort pid,tid,symbol -g folded", "report --format tau --header",
-    "report --format opreport", "report --format opreport -l",
+    "export --format pprof", "report --sort pid,tid,symbol -g folded",
+    "report --format tau --header", "report --format opreport", "report --format opreport -l",
 ])
 def test_hostile_names_stay_text(tmp_path, command):
     name = b"\x1b[2J;\xff \x07\xc2\x9b"
@@ -161,3 +162,13 @@ def test_hostile_names_stay_text(tmp_path, command):
     assert re.search(rb"\\x1b\[2J[;:]\\xff \\x07\\xc2\\x9b", output)
     if command.endswith("format folded"):
         assert output.count(b";") == 1
+
+
+@pytest.mark.parametrize("form, flags", [("folded", ["--comm-first"]), ("perf-script", [])])
+def test_a_name_does_not_turn_its_line_into_a_comment(tmp_path, form, flags):
+    store, again = Store(tmp_path / "store"), Store(tmp_path / "again")
+    store.run("import", "--format", "perf-script", "-",
+              input=" # 1 worker 7 1.000000: 1000 cpu-clock:\n\t1200 main+0x1 (/app)\n")
+    again.run("import", "--format", form, *flags, "-",
+              input=store.run("export", "--format", form).stdout)
+    assert again.folded() == store.folded() == [("\\x23 1 worker", ["main"], 1)]

@@ -105,7 +105,8 @@ def test_folded_text_is_dated_weighed_and_labelled_by_options(store):
 def test_versions_and_parameter_lists_are_dropped_from_folded_names(store):
     load(store, "folded", "a;memcpy@@GLIBC_2.14 1\na;memcpy 1\na;T::f(int) const 1\n"
                           "a;T::operator() 1\na;f@plt 1\na;main.(*T).f 1\n")
-    assert exported(store) == "a;T::f 1\na;T::operator() 1\na;f@plt 1\na;main.(*T).f 1\na;memcpy 2\n"
+    assert exported(store) == ("a;T::f 1\na;T::operator() 1\na;f@plt 1\na;main.(*T).f 1\n"
+                               "a;memcpy 2\n")
 
 
 def test_images_get_perfs_names(store):

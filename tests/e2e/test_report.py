@@ -35,7 +35,8 @@ def test_overloads_have_a_row_each_but_address_randomisation_splits_nothing(stor
     store.run("import", "--format", "perf-script", "-", input="".join(
         f"app 7 1.000000: 1000 cpu-clock:  {start + offset:x} f+0x{offset:x} (/app)\n"
         for start, offset in [(0x55a01200, 4), (0x55a01200, 9), (0x56bb3200, 4), (0x55a01300, 4)]))
-    assert [row.cells[0] for row in parse_report(store.run("report").stdout)] == ["75.00%", "25.00%"]
+    rows = parse_report(store.run("report").stdout)
+    assert [row.cells[0] for row in rows] == ["75.00%", "25.00%"]
 
 
 @pytest.mark.parametrize("form", ["perf", "opreport", "tau"])
@@ -65,11 +66,11 @@ def test_wrong_usage_exits_2(store, flags):
     assert load(store, "app;main 1\n").run("report", *flags.split(), status=2).stderr
 
 
-OPREPORT = "".join(f"{comm} {pid} 1.00000{index}: 1000 cpu-clock:\n\t1200 {symbol}+0x1 ({path})\n" * count
-                   for index, (comm, pid, symbol, path, count) in enumerate([
+OPREPORT = "".join(f"{comm} {pid} 1.000000: 1000 cpu-clock:\n\t1200 {symbol}+0x1 ({path})\n" * count
+                   for comm, pid, symbol, path, count in [
                        ("pypy", 7, "Loop 1", "/tmp/perf-7.map", 4),
                        ("pypy", 7, "memcpy", "/lib/libc.so.6", 1),
-                       ("xz", 8, "memcpy", "/lib/libc.so.6", 1)]))
+                       ("xz", 8, "memcpy", "/lib/libc.so.6", 1)])
 
 
 def test_opreport_lists_images_under_applications(store):

@@ -49,7 +49,8 @@ def comparable(text):
     for row in parse_report(text):
         if not UNNAMED.search(row.cells[-1]):
             graph = [UNNAMED.sub("?", line) for line in row.graph]
-            layout = sorted(re.match(r"[ |-]*", line)[0].replace("|", " ") for line in graph if line)
+            layout = sorted(re.match(r"[ |-]*", line)[0].replace("|", " ")
+                            for line in graph if line)
             rows.append((row.cells, parse_graph(graph), layout))
     return sorted(rows)
 
@@ -155,7 +156,8 @@ def test_any_usual_fields_give_the_same_profile(recording, flags):
     assert by_thread(store) == by_thread(recording.store)
 
 
-@pytest.mark.parametrize("fields", ["+pid", "comm,tid,ip,sym,dso", "comm,tid,time,ip,sym", "ip,sym"])
+@pytest.mark.parametrize("fields",
+                         ["+pid", "comm,tid,ip,sym,dso", "comm,tid,time,ip,sym", "ip,sym"])
 def test_samples_without_stacks_keep_their_leaf(recording, fields):
     def leaves(store):
         return {row["function"]: row["self"] for row in store.top()["rows"]

@@ -14,7 +14,9 @@
 #define FORMAT_NAMES "perf-script|folded"
 
 enum {
-	FREQUENCY_LIMIT = 1000000
+	FREQUENCY_LIMIT = 1000000,
+	/* Samples with no times sit at the start, and queries default to the newest hour. */
+	DURATION_LIMIT_MS = 3600000,
 };
 
 struct request {
@@ -78,6 +80,8 @@ static void check_request(const struct request *request, struct argp_state *stat
 		argp_error(state, "--comm-first is for --format folded");
 	if (request->options.event && request->read != perf_script_read)
 		argp_error(state, "--event is for --format perf-script");
+	if (request->options.duration_ms > DURATION_LIMIT_MS)
+		argp_error(state, "--duration can be at most 1h");
 	array_for_each(label, &request->labels) {
 		if (**label == '=' || !strchr(*label, '='))
 			argp_error(state, "--label: '%s' is not KEY=VALUE", *label);

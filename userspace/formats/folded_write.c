@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "formats/lines.h"
 #include "profile/names.h"
 #include "profile/resolver.h"
 
@@ -88,12 +89,24 @@ static struct node *node_at(const struct folder *folder, uint32_t node)
 	return intern_at(&folder->nodes, node);
 }
 
+/* Escapes a first byte that a reader would take for a comment, an indent or a byte-order mark. */
+static uint32_t comm_field(struct profile *profile, uint32_t thread)
+{
+	uint32_t id = profile_thread(profile, thread)->comm;
+	const char *comm = id ? profile_string(profile, id) : "[unknown]";
+
+	if (!strchr("# ", *comm) && strncmp(comm, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) != 0)
+		return add_field(profile, comm, strlen(comm), "");
+
+	AUTO(memory_release) char *escape = string_format("\\x%02x", (unsigned char)*comm);
+
+	return add_field(profile, escape, strlen(escape), comm + 1);
+}
+
 static void add_sample(struct folder *folder, const struct sample *sample)
 {
 	struct profile *profile = folder->profile;
-	uint32_t comm_id = profile_thread(profile, sample->thread)->comm;
-	const char *comm = comm_id ? profile_string(profile, comm_id) : "[unknown]";
-	uint32_t node = add_node(folder, 0, add_field(profile, comm, strlen(comm), ""));
+	uint32_t node = add_node(folder, 0, comm_field(profile, sample->thread));
 	uint32_t stack = sample->stack;
 
 	for (; !stack_is_root(stack); stack = profile_stack(profile, stack)->parent)

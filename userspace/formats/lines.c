@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <string.h>
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-
 /* Reads up to a line end, a NUL or the limit, and returns the byte at which it stopped. */
 static int read_line(FILE *file, struct buffer *text)
 {
@@ -52,8 +50,8 @@ struct error *lines_next(struct lines *lines, char **out)
 	buffer_u8(text, 0);
 	*out = (char *)text->bytes;
 	/* On any line, because files get joined with cat. */
-	if (strncmp(*out, byte_order_mark, strlen(byte_order_mark)) == 0)
-		*out += strlen(byte_order_mark);
+	if (strncmp(*out, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		*out += strlen(BYTE_ORDER_MARK);
 	return NULL;
 }
 

@@ -6,6 +6,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum {
 	LINE_LIMIT = 16 << 20
 };

@@ -109,9 +109,13 @@ static uint32_t add_twins(struct branches *branches, uint32_t node)
  */
 static void start_at_callers(struct branches *branches, const struct tally_row *row, bool children)
 {
+	position_list *outermost = &branches->positions;
+
 	for (uint32_t node = row->first_node; node; node = node_at(branches, node)->next_of_row) {
 		struct amount self = node_at(branches, node)->self;
 
+		if (children && !node_at(branches, node)->outer)
+			array_push(outermost, (struct position){ node });
 		if (self.count) {
 			uint32_t twin = add_twins(branches, node);
 
@@ -123,11 +127,8 @@ static void start_at_callers(struct branches *branches, const struct tally_row *
 			   node_at(branches, twin)->total);
 	if (row->self.count)
 		reach_callees(branches, branches->node_count);
-	for (uint32_t node = children ? row->first_node : 0; node;
-	     node = node_at(branches, node)->next_of_row) {
-		if (!node_at(branches, node)->outer)
-			reach_subtree(branches, node);
-	}
+	while (outermost->count)
+		reach_subtree(branches, outermost->items[--outermost->count].node);
 }
 
 /* Each sample starts at the row's innermost frame in it. */

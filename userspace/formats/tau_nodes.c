@@ -112,9 +112,10 @@ void tau_nodes_build(struct tau_nodes *nodes, const struct query_result *result)
 	AUTO(memory_release)
 	uint32_t *places = memory_allocate(nodes->threads.count, sizeof(*places));
 
-	if (threads)
-		qsort_r(threads, nodes->threads.count, sizeof(*threads),
-			nodes->has_ranks ? by_rank : by_process, profile);
+	if (!threads)
+		return;
+	qsort_r(threads, nodes->threads.count, sizeof(*threads),
+		nodes->has_ranks ? by_rank : by_process, profile);
 	for (uint32_t i = 0; i < nodes->threads.count; i++) {
 		struct tau_thread *thread = &threads[i];
 
