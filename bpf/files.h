@@ -66,8 +66,8 @@ __noinline int file_find(struct scratch *scratch, __u64 file, struct range *rang
 	record->identity = identity;
 	record->start = range->mapping.start;
 	record->end = range->mapping.end;
-	if (announce_file(scratch, file))
-		bpf_map_update_elem(&files, &id, &range->entry, BPF_NOEXIST);
+	if (announce_file(scratch, (struct file *)file))
+		bpf_map_update_elem(&files, &id, &(struct file_entry){ FILE_PENDING }, BPF_NOEXIST);
 	else
 		scratch->announcement_lost = true;
 	scratch->wake_agent = true;

@@ -30,17 +30,16 @@ static __always_inline void send_mapping(struct scratch *scratch, const struct r
 }
 
 /* Sends the mapping that @word points into, if it is code. */
-__noinline int send_mapping_of(struct scratch *scratch, __u64 word)
+static __always_inline void send_mapping_of(struct scratch *scratch, __u64 word)
 {
-	if (!scratch || range_recall(scratch, word))
-		return 0;
+	if (range_recall(scratch, word))
+		return;
 	range_look_up(scratch, word);
 
 	struct range *range = range_current(scratch);
 
 	if (range->is_code)
 		send_mapping(scratch, range);
-	return 0;
 }
 
 static long scan_word(__u32 index, struct page_copy *copy)
@@ -96,12 +95,10 @@ static __always_inline bool ring_has_room_for_copies(void)
 	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_bytes / 2;
 }
 
-__noinline int send_pages(struct scratch *scratch, __u32 use, __u64 start, __u64 end)
+static __always_inline void send_pages(struct scratch *scratch, __u32 use, __u64 start, __u64 end)
 {
-	if (scratch)
-		bpf_loop(MAX_COPIED_PAGES, copy_page,
-			 &(struct page_copy){ scratch, NULL, start, end, use }, 0);
-	return 0;
+	bpf_loop(MAX_COPIED_PAGES, copy_page, &(struct page_copy){ scratch, NULL, start, end, use },
+		 0);
 }
 
 /* Hands the rest of the walk to the agent. Returns whether it could. */

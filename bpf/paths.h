@@ -75,11 +75,8 @@ static __always_inline void file_path_begin(struct path_walk *walk, struct file 
 }
 
 /* The record's id, identity and range are filled in already. */
-__noinline int announce_file(struct scratch *scratch, __u64 file)
+static __always_inline bool announce_file(struct scratch *scratch, struct file *file)
 {
-	if (!scratch)
-		return false;
-
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct path_walk *walk = &scratch->path;
 
@@ -90,7 +87,7 @@ __noinline int announce_file(struct scratch *scratch, __u64 file)
 	walk->record.path.inner_size = 0;
 	walk->root = BPF_CORE_READ(task, fs, root.dentry);
 	walk->root_mount = mount_of(BPF_CORE_READ(task, fs, root.mnt));
-	file_path_begin(walk, (struct file *)file);
+	file_path_begin(walk, file);
 	bpf_loop(MAX_PATH_STEPS, file_path_step, &(struct loop){ scratch }, 0);
 	return path_send(&walk->record);
 }

@@ -4,7 +4,9 @@
  *
  * All that changes during a sample lives in struct scratch, not on the stack, and the larger steps
  * are global functions. The verifier then checks each of them once, knowing nothing of the values,
- * which keeps the program far inside the limits of the oldest kernel.
+ * which keeps the program far inside the limits of the oldest kernel. Calls nest eight deep at
+ * most, loops' callbacks included, and the path from a copied stack to a file's name takes all
+ * eight.
  */
 #pragma once
 
@@ -38,6 +40,7 @@ struct path_walk {
 struct scratch {
 	__u64 thread_signature;
 	__u64 epoch;
+	__u64 spare;
 	__u64 last_jit_process;
 	struct mm_struct *mm;
 	__u32 range_count; /* Ranges hold for one sample only, since mappings change. */
@@ -122,6 +125,13 @@ static __always_inline __u64 opaque(__u64 value)
 {
 	__asm__ volatile("" : "+r"(value));
 	return value;
+}
+
+/* The verifier allows no arithmetic on a kernel pointer, until it has been through a map. */
+static __always_inline __u64 number_of(struct scratch *scratch, const void *pointer)
+{
+	scratch->spare = (__u64)pointer;
+	return *(volatile __u64 *)&scratch->spare;
 }
 
 static __always_inline struct attachment attachment_for(const struct scratch *scratch, __u32 kind)

@@ -151,8 +151,8 @@ static __always_inline bool thread_update(struct scratch *scratch, struct task_s
 
 	signature = mix(signature, (__u64)task->pid << 32 ^ task->self_exec_id);
 	signature = mix(signature, scratch->epoch << 1 | (task->mm && task->mm->start_code));
-	signature = mix(signature, opaque((__u64)task->cgroups));
-	signature = mix(signature, opaque((__u64)task->cred));
+	signature = mix(signature, number_of(scratch, task->cgroups));
+	signature = mix(signature, number_of(scratch, task->cred));
 	signature = mix(mix(signature, name[0]), name[1]);
 	if (signature != scratch->thread_signature) {
 		scratch->in_scope = thread_describe(scratch);
