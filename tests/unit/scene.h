@@ -19,6 +19,7 @@ struct scene {
 /* For cmocka: the state is a struct scene. */
 int scene_set_up(void **state);
 int scene_tear_down(void **state);
+#define SCENE_TEST(test) cmocka_unit_test_setup_teardown(test, scene_set_up, scene_tear_down)
 
 /*
  * Adds @count samples, spread over one second of the scene. @stack is "comm;root;...;leaf". A frame

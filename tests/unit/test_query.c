@@ -265,7 +265,78 @@ static void test_totals_agree_with_a_walk_of_random_stacks(void **state)
 	}
 }
 
-#define SCENE_TEST(test) cmocka_unit_test_setup_teardown(test, scene_set_up, scene_tear_down)
+/* Says that all unnamed code is the function "late", into which "tiny" was inlined. */
+static void resolve(struct resolver *self, struct profile *profile, uint32_t frame, frame_list *out)
+{
+	struct profile_function function =
+		*profile_function(profile, profile_frame(profile, frame)->function);
+
+	if (function.name || !function.image) {
+		array_push(out, frame);
+		return;
+	}
+	for (uint32_t inlined = 0; inlined < 2; inlined++) {
+		function.name = profile_add_string(profile, inlined ? "tiny" : "late");
+
+		struct profile_frame named = { profile_add_function(profile, function), 0,
+					       profile_add_string(profile, "/src/late.c"),
+					       7 + inlined, inlined };
+
+		array_push(out, profile_add_frame(profile, named));
+	}
+}
+
+static struct resolver resolver = { resolve };
+
+static void test_filters_and_counts_see_late_names(void **state)
+{
+	struct scene *scene = *state;
+
+	save_mix(scene);
+	scene->query.resolver = &resolver;
+	assert_int_equal(summarise(scene, scene->query.window).unnamed, 1);
+	assert_null(filter_add(scene->filter, FILTER_FUNCTION, "^late$"));
+	assert_rows(scene, "line,function", "late.c:8 tiny 2/2, late.c:7 late 0/2, ");
+}
+
+static void count_sum(void *count, const struct store_function_sum *sum)
+{
+	++*(int *)count;
+}
+
+static void test_stored_sums_give_the_same_rows_and_yield_to_late_names(void **state)
+{
+	struct scene *scene = *state;
+	struct query_summary summary;
+	int sums = 0;
+
+	srand48(3);
+	for (int second = 0; second < 3000; second++) {
+		scene_add(scene, second, "a;main;walk;walk", lrand48() % 40);
+		scene_add(scene, second, "b;...;walk;?", lrand48() % 20);
+		scene_add(scene, second, "b", lrand48() % 5);
+	}
+	scene_save(scene, "store");
+	save_mix(scene);
+	assert_null(query_run(&scene->query,
+			      &(struct query_sink){ &sums, .function_sum = count_sum }, &summary));
+	assert_int_equal(sums, 4);
+
+	struct query_summary slow = summarise(scene, scene->query.window);
+
+	assert_int_equal(summary.weight, slow.weight);
+	assert_int_equal(summary.truncated, slow.truncated);
+	assert_int_equal(summary.unnamed, slow.unnamed);
+	for (int round = 0; round < 2; round++, scene->query.resolver = &resolver) {
+		AUTO(filter_release) struct filter *keeps_all = filter_create();
+		AUTO(memory_release) char *rows = describe_rows(scene, "function,dso");
+
+		assert_null(filter_add(keeps_all, FILTER_HOST, "*"));
+		scene->query.filter = keeps_all;
+		assert_rows(scene, "function,dso", rows);
+		scene->query.filter = scene->filter;
+	}
+}
 
 int main(void)
 {
@@ -280,6 +351,8 @@ int main(void)
 		SCENE_TEST(test_what_retention_removed_is_expired),
 		SCENE_TEST(test_collecting_keeps_every_sample_at_each_detail),
 		SCENE_TEST(test_totals_agree_with_a_walk_of_random_stacks),
+		SCENE_TEST(test_filters_and_counts_see_late_names),
+		SCENE_TEST(test_stored_sums_give_the_same_rows_and_yield_to_late_names),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

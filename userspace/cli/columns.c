@@ -9,7 +9,8 @@
 
 enum {
 	/* A longer value is shown whole, but pushes only its own line out. */
-	WIDEST_COLUMN = 64
+	WIDEST_COLUMN = 64,
+	CONTAINER_DIGITS = 12, /* As container engines show an id. */
 };
 
 void columns_print_summary(const char *prefix, const struct query_summary *summary)
@@ -22,8 +23,12 @@ void columns_print_summary(const char *prefix, const struct query_summary *summa
 static char *shown_value(const struct grouping *grouping, struct group group, size_t key)
 {
 	const char *value = grouping_value(grouping, group, key);
+	char *shown = text_escape(*value ? value : "-");
 
-	return text_escape(*value ? value : "-");
+	if (grouping_keys(grouping)->items[key].kind == KEY_CONTAINER &&
+	    strspn(shown, "0123456789abcdef") > CONTAINER_DIGITS)
+		shown[CONTAINER_DIGITS] = '\0';
+	return shown;
 }
 
 struct columns columns_create(const struct grouping *grouping)

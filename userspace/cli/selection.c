@@ -176,8 +176,7 @@ static struct error *open_stores(const path_list *paths, struct query *query)
 
 static bool has_only_slices(const struct query *query)
 {
-	for (__auto_type store = query->stores.items;
-	     store && store < query->stores.items + query->stores.count; store++) {
+	array_for_each(store, &query->stores) {
 		if (!store_summary(*store)->is_single_file)
 			return false;
 	}
@@ -197,15 +196,13 @@ static struct resolver *find_resolver(struct selection *selection)
 struct error *selection_open_other(struct selection *selection, const path_list *stores,
 				   const struct window_options *times, struct query *out)
 {
-	const char *from_environment = getenv("STACKLOG_STORE");
 	struct window_options settled = *times;
 
 	if (!selection->stores.count)
-		array_push(&selection->stores, from_environment && *from_environment
-						       ? from_environment
-						       : STORE_DEFAULT_PATH);
+		array_push(&selection->stores, store_default_path());
 	*out = (struct query){ .filter = selection->filter,
 			       .resolver = find_resolver(selection),
+			       .resolves_named = selection->debug.lines,
 			       .progress = terminal_progress };
 
 	struct error *err = open_stores(stores->count ? stores : &selection->stores, out);

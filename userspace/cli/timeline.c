@@ -106,8 +106,7 @@ static void print_json(const struct series *series, const struct grouping *group
 {
 	json_t *document = json_of_summary(&series->summary), *steps = json_array();
 
-	for (__auto_type step = series->steps.items;
-	     step && step < series->steps.items + series->steps.count; step++)
+	array_for_each(step, &series->steps)
 		json_array_append_new(steps, json_of_step(step, grouping, limit));
 	json_object_set_new(document, "step_seconds",
 			    json_real((double)series->step_ms / MS_PER_SECOND));

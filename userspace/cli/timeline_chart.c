@@ -45,8 +45,7 @@ static int heaviest_first(const void *left, const void *right)
 
 static void rank_groups(struct chart *chart)
 {
-	for (__auto_type part = chart->series->parts.items;
-	     part && part < chart->series->parts.items + chart->series->parts.count; part++) {
+	array_for_each(part, &chart->series->parts) {
 		struct ranked_group *sum =
 			intern_get(&chart->ranking, &(struct ranked_group){ part->group });
 

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "cli/columns.h"
 #include "cli/command.h"
 #include "cli/json.h"
@@ -134,6 +135,22 @@ static void print_text(const struct table *table, const struct grouping *groupin
 	columns_print_remainder(table->rows.count - count);
 }
 
+static bool lacks_lines(const struct table *table, const struct grouping *grouping)
+{
+	const struct keys *keys = grouping_keys(grouping);
+
+	for (size_t key = 0; key < keys->count; key++) {
+		if (keys->items[key].kind != KEY_LINE)
+			continue;
+		array_for_each(row, &table->rows) {
+			if (*grouping_value(grouping, row->group, key))
+				return false;
+		}
+		return table->rows.count > 0;
+	}
+	return false;
+}
+
 static struct error *show(const struct top *top)
 {
 	AUTO(query_release) struct query query = { 0 };
@@ -147,6 +164,10 @@ static struct error *show(const struct top *top)
 
 	if (err)
 		return err;
+	if (!top->pause_ms && lacks_lines(&table, grouping))
+		log_note("no source lines were found; they come from debug files, through "
+			 "--debug-dir "
+			 "or $DEBUGINFOD_URLS");
 	limit = MIN(top->limit ?: limit, table.rows.count);
 	/* Long lines are not wrapped while redrawing, or they would push the first rows away. */
 	if (redraws)

@@ -23,8 +23,7 @@ static int largest_first(const void *left_change, const void *right_change, void
 static void add_side(struct intern *changes, const struct table *table, enum table_measure measure,
 		     bool is_base)
 {
-	for (__auto_type row = table->rows.items;
-	     row && row < table->rows.items + table->rows.count; row++) {
+	array_for_each(row, &table->rows) {
 		if (!table_measure(row, measure).count)
 			continue;
 

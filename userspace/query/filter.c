@@ -208,8 +208,7 @@ static bool matches_container(const char *pattern, const char *id)
 static bool keeps_name(const struct filter *filter, enum filter_field field, const char *name,
 		       bool (*match)(const char *pattern, const char *name))
 {
-	for (__auto_type term = filter->fields[field].items;
-	     term && term < filter->fields[field].items + filter->fields[field].count; term++) {
+	array_for_each(term, &filter->fields[field]) {
 		if (name && match(term->pattern, name))
 			return true;
 	}
@@ -218,8 +217,7 @@ static bool keeps_name(const struct filter *filter, enum filter_field field, con
 
 static bool keeps_number(const struct filter *filter, enum filter_field field, uint32_t number)
 {
-	for (__auto_type term = filter->fields[field].items;
-	     term && term < filter->fields[field].items + filter->fields[field].count; term++) {
+	array_for_each(term, &filter->fields[field]) {
 		if (number >= term->least && number <= term->most)
 			return true;
 	}
@@ -228,9 +226,7 @@ static bool keeps_number(const struct filter *filter, enum filter_field field, u
 
 static bool keeps_label(const struct filter *filter, const char *key, const char *value)
 {
-	for (__auto_type term = filter->fields[FILTER_LABEL].items;
-	     term && term < filter->fields[FILTER_LABEL].items + filter->fields[FILTER_LABEL].count;
-	     term++) {
+	array_for_each(term, &filter->fields[FILTER_LABEL]) {
 		if (value && !strcmp(term->key, key) && matches(term->pattern, value))
 			return true;
 	}
@@ -240,9 +236,7 @@ static bool keeps_label(const struct filter *filter, const char *key, const char
 static bool keeps_labels(const struct filter *filter, const struct profile *profile,
 			 uint32_t labels)
 {
-	for (__auto_type term = filter->fields[FILTER_LABEL].items;
-	     term && term < filter->fields[FILTER_LABEL].items + filter->fields[FILTER_LABEL].count;
-	     term++) {
+	array_for_each(term, &filter->fields[FILTER_LABEL]) {
 		if (!keeps_label(filter, term->key, profile_find_label(profile, labels, term->key)))
 			return false;
 	}
@@ -296,10 +290,7 @@ bool filter_keeps_function(const struct filter *filter, const char *name)
 {
 	/* A name pasted from a result matches itself, though "run (job.py)" is no such expression.
 	 */
-	for (__auto_type term = filter->fields[FILTER_FUNCTION].items;
-	     term &&
-	     term < filter->fields[FILTER_FUNCTION].items + filter->fields[FILTER_FUNCTION].count;
-	     term++) {
+	array_for_each(term, &filter->fields[FILTER_FUNCTION]) {
 		if (!strcmp(term->pattern, name) || !regexec(term->expression, name, 0, NULL, 0))
 			return true;
 	}

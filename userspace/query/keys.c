@@ -27,6 +27,8 @@ static const struct companion {
 	{ KEY_THREAD, KEY_TID },    { KEY_TID, KEY_THREAD, true },
 };
 
+_Static_assert(KEYS_GIVEN_MOST + COUNT_OF(companions) <= KEYS_MOST, "companions always have room");
+
 static bool find_kind(const char *name, enum key_kind *out)
 {
 	for (*out = 0; *out < KEY_LABEL; (*out)++) {
@@ -37,24 +39,29 @@ static bool find_kind(const char *name, enum key_kind *out)
 	       name[strlen(KEY_LABEL_PREFIX)] && strlen(name) < KEY_NAME_SIZE;
 }
 
-static void add_key(struct keys *keys, enum key_kind kind, const char *name, bool is_remark)
+/* Returns keys->count if there is none. */
+static size_t find_key(const struct keys *keys, const char *name)
 {
-	for (size_t i = 0; i < keys->count; i++) {
-		if (!strcmp(keys->items[i].name, name))
-			return;
-	}
+	size_t index = 0;
 
-	struct key *key = &keys->items[keys->count++];
+	while (index < keys->count && strcmp(keys->items[index].name, name) != 0)
+		index++;
+	return index;
+}
 
-	*key = (struct key){ kind, is_remark };
-	snprintf(key->name, sizeof(key->name), "%s", name);
+static void insert_key(struct keys *keys, size_t index, struct key key, const char *name)
+{
+	if (find_key(keys, name) < keys->count)
+		return;
+	snprintf(key.name, sizeof(key.name), "%s", name);
+	memmove(keys->items + index + 1, keys->items + index,
+		(keys->count++ - index) * sizeof(key));
+	keys->items[index] = key;
 }
 
 struct error *keys_parse(const char *text, struct keys *out)
 {
 	AUTO(memory_release) char *copy = string_copy(text);
-	const size_t most =
-		KEYS_MOST - COUNT_OF(companions) + 1; /* The last two exclude each other. */
 	char *list = copy;
 
 	out->count = 0;
@@ -64,9 +71,10 @@ struct error *keys_parse(const char *text, struct keys *out)
 		if (!find_kind(name, &kind))
 			return error_usage("'%s' is not a key; choose from: " KEY_NAMES "NAME",
 					   name);
-		if (out->count == most)
-			return error_usage("there are more than %zu keys; give fewer", most);
-		add_key(out, kind, name, false);
+		if (out->count == KEYS_GIVEN_MOST)
+			return error_usage("there are more than %d keys; give fewer",
+					   KEYS_GIVEN_MOST);
+		insert_key(out, out->count, (struct key){ kind }, name);
 	}
 	return NULL;
 }
@@ -75,9 +83,12 @@ void keys_add_companions(struct keys *keys)
 {
 	for (const struct companion *rule = companions; rule < companions + COUNT_OF(companions);
 	     rule++) {
+		size_t index = find_key(keys, key_names[rule->of]);
+
 		/* An image's name often has its version in it. */
-		if (keys_have(keys, rule->of) && !(keys->across_builds && rule->kind == KEY_DSO))
-			add_key(keys, rule->kind, key_names[rule->kind], rule->is_remark);
+		if (index < keys->count && !(keys->across_builds && rule->kind == KEY_DSO))
+			insert_key(keys, index + 1, (struct key){ rule->kind, rule->is_remark },
+				   key_names[rule->kind]);
 	}
 }
 

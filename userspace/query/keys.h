@@ -26,6 +26,7 @@ enum key_kind {
 };
 
 enum {
+	KEYS_GIVEN_MOST = 11,
 	KEYS_MOST = 16,
 	KEY_NAME_SIZE = 128,
 };

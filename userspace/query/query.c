@@ -86,6 +86,39 @@ static struct error *take_samples(void *context, const struct sample *samples, s
 	return NULL;
 }
 
+/* Sums were made with the names of their day, and do not hold if a debug file knows more. */
+static bool accepts_sums(void *context, struct profile *profile)
+{
+	struct resolver *resolver = ((struct run *)context)->query->resolver;
+	AUTO(array_release) frame_list resolved = { 0 };
+
+	for (uint32_t function = 0; resolver && function < profile->functions.count; function++) {
+		if (profile_function(profile, function)->name)
+			continue;
+
+		uint32_t frame = profile_add_frame(profile, (struct profile_frame){ function });
+
+		resolver->resolve(resolver, profile, frame, &resolved);
+		if (resolved.items[resolved.count - 1] != frame)
+			return false;
+	}
+	return true;
+}
+
+static struct error *take_sums(void *context, const struct store_sums *sums)
+{
+	struct run *run = context;
+
+	run->samples_seen += sums->samples;
+	run->summary->samples += sums->samples;
+	run->summary->weight += sums->weight;
+	run->summary->truncated += sums->truncated;
+	run->summary->unnamed += sums->unnamed;
+	for (size_t i = 0; i < sums->function_count; i++)
+		run->sink->function_sum(run->sink->context, &sums->functions[i]);
+	return NULL;
+}
+
 static bool same_unit(const struct stream *left, const struct stream *right)
 {
 	return left->event_kind == right->event_kind &&
@@ -122,8 +155,7 @@ static enum emptiness find_emptiness(const struct run *run)
 		return EMPTY_NO_MATCH;
 	if (run->summary->recorded_ms)
 		return EMPTY_IDLE;
-	for (__auto_type store = run->query->stores.items;
-	     store && store < run->query->stores.items + run->query->stores.count; store++) {
+	array_for_each(store, &run->query->stores) {
 		int64_t expired_until = store_summary(*store)->expired_until_ms;
 
 		if (expired_until && run->query->window.since_ms < expired_until)
@@ -141,11 +173,15 @@ struct error *query_run(const struct query *query, const struct query_sink *sink
 			struct query_summary *out)
 {
 	struct run run = { query, sink, out };
+	bool takes_sums =
+		sink->function_sum && filter_is_empty(query->filter) && !query->resolves_named;
 	const struct store_visitor visitor = { .context = &run,
 					       .begin_segment = begin_segment,
 					       .interval = take_interval,
 					       .samples = take_samples,
-					       .end_segment = end_segment };
+					       .end_segment = end_segment,
+					       .accepts_sums = accepts_sums,
+					       .sums = takes_sums ? take_sums : NULL };
 	bool needs_each = sink->needs_times || filter_has(query->filter, FILTER_CPU);
 	struct error *err = NULL;
 

@@ -10,6 +10,7 @@ struct query {
 	struct window window;
 	const struct filter *filter;
 	struct resolver *resolver; /* May be NULL. */
+	bool resolves_named; /* The resolver adds lines or inlined frames, and not only names. */
 	/* May be NULL. Its last call has a share of 1. */
 	void (*progress)(double share);
 };
@@ -24,6 +25,8 @@ struct query_sink {
 	void (*interval)(void *context, const struct interval *interval);
 	void (*sample)(void *context, const struct sample *sample);
 	void (*end_segment)(void *context);
+	/* If set, it takes the place of the samples of any segment that is selected whole. */
+	void (*function_sum)(void *context, const struct store_function_sum *sum);
 };
 
 /* From the oldest to the newest moment in the stores; zeroed if they are empty. */

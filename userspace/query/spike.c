@@ -65,8 +65,7 @@ static void find_culprit(const struct series *series, struct spike *spike)
 	for (size_t i = 0; i < series->steps.count; i++)
 		recorded_ns[i >= spike->first && i <= spike->last] +=
 			(double)series->steps.items[i].recorded_ms * NS_PER_MS;
-	for (__auto_type part = series->parts.items;
-	     part && part < series->parts.items + series->parts.count; part++) {
+	array_for_each(part, &series->parts) {
 		bool within = part->step >= spike->first && part->step <= spike->last;
 		struct gain *gain = intern_get(&gains, &(struct gain){ part->group });
 

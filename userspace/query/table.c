@@ -175,6 +175,23 @@ static void take_sample(void *context, const struct sample *sample)
 	}
 }
 
+static void take_function_sum(void *context, const struct store_function_sum *sum)
+{
+	struct builder *builder = context;
+	struct group group = { .place = grouping_function_place(builder->grouping, sum->function) };
+	struct table_row *row = find_row(builder, group);
+
+	amount_add(&row->self, (struct amount){ sum->self_count, sum->self_weight });
+	amount_add(&row->total, (struct amount){ sum->total_count, sum->total_weight });
+}
+
+/* The store's totals are by function and image, and cannot be added up into coarser ones. */
+static bool is_by_function(const struct keys *keys)
+{
+	return keys->count == 2 && keys_have(keys, KEY_FUNCTION) && keys_have(keys, KEY_DSO) &&
+	       !keys->across_builds;
+}
+
 static int by_owner(const void *left, const void *right)
 {
 	return COMPARE(((const struct cell *)left)->owner, ((const struct cell *)right)->owner);
@@ -226,7 +243,9 @@ struct error *table_build(const struct query *query, struct grouping *grouping,
 	const struct query_sink sink = { .context = &builder,
 					 .begin_segment = begin_segment,
 					 .sample = take_sample,
-					 .end_segment = end_segment };
+					 .end_segment = end_segment,
+					 .function_sum =
+						 is_by_function(keys) ? take_function_sum : NULL };
 
 	for (size_t i = 0; i < keys->count; i++)
 		builder.by_thread |= !key_is_code(&keys->items[i]);
