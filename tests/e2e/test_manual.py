@@ -39,6 +39,11 @@ def test_the_overview_names_each_command():
     assert all(f"stacklog-{name}(1)" in page for name in command_names())
 
 
+def test_the_agent_has_a_page():
+    page = render(MANUAL / "stacklogd.8")
+    assert "--frequency" in page and "stacklogd --" in page.split("EXAMPLES")[1]
+
+
 SHELLS = {
     "bash": (["--norc", "--noprofile"], f"source {MANUAL}/stacklog.bash"),
     "zsh": (["-f"], f"fpath=({MANUAL} $fpath); autoload compinit; compinit -u -D"),

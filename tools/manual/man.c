@@ -86,27 +86,38 @@ static void put_entry(FILE *out, const struct entry *entry)
 	put_line(out, entry->doc);
 }
 
+/* What --help prints after the options: perhaps notes, then a line such as "Examples:". */
+static void put_trailer(FILE *out, const char *text)
+{
+	const char *end = text + strlen(text), *examples = strstr(text, "Example") ?: end;
+
+	if (examples > text) {
+		fputs(".SH NOTES\n", out);
+		put_paragraphs(out, text, examples - (examples[-1] == '\n'));
+	}
+	if (examples < end) {
+		fputs(".SH EXAMPLES\n", out);
+		put_paragraphs(out, strchrnul(examples, '\n') + 1, end);
+	}
+}
+
 void man_write_page(FILE *out, const char *program, int section, const char *summary,
 		    const struct argp *argp)
 {
 	AUTO(entries_release) entry_list entries = entries_list(argp);
-	const char *examples = strchrnul(argp->doc, '\v');
+	const char *trailer = strchrnul(argp->doc, '\v');
 
 	put_title(out, program, section, summary);
 	fputs("[\\fIOPTION\\fR...]\n", out);
 	if (argp->args_doc)
 		put_line(out, argp->args_doc);
 	fputs(".SH DESCRIPTION\n", out);
-	put_paragraphs(out, argp->doc, examples);
+	put_paragraphs(out, argp->doc, trailer);
 	fputs(".SH OPTIONS\n", out);
 	array_for_each(entry, &entries)
 		put_entry(out, entry);
-	if (*examples++) {
-		if (!strncmp(examples, "Example", strlen("Example")))
-			examples += strcspn(examples, ":") + strlen(":\n");
-		fputs(".SH EXAMPLES\n", out);
-		put_paragraphs(out, examples, examples + strlen(examples));
-	}
+	if (*trailer)
+		put_trailer(out, trailer + 1);
 	fputs(".SH SEE ALSO\n.BR stacklog (1)\n", out);
 }
 
