@@ -78,6 +78,24 @@ static void lead_to_symbols(struct tracer *tracer, const struct rows *rows,
 	}
 }
 
+/* glibc leaves clone's system call out of the FDEs before and after it, the parent's and the
+ * child's. */
+static void lead_to_clone(struct tracer *tracer, const struct rows *rows)
+{
+	const struct elf_section *text = elf_file_section(rows->elf, ".text");
+	uint8_t code[2];
+
+	for (size_t i = 1; text && i < rows->sorted; i++) {
+		uint32_t gap = rows->spans.items[i - 1].end;
+
+		if (rows_span_is_outermost(rows, &rows->spans.items[i]) &&
+		    elf_file_read(rows->elf, gap, code, sizeof(code)) && code[0] == 0x0f &&
+		    code[1] == 0x05)
+			tracer_add_lead(tracer, LEAD_FUNCTION,
+					text->range.address + (gap - text->range.offset));
+	}
+}
+
 static void lead_to_plt(struct tracer *tracer, const struct elf_file *elf)
 {
 	AUTO(array_release) plt_stubs stubs = { 0 };
@@ -147,6 +165,7 @@ void rows_from_code(struct rows *rows)
 		lead_to_symbols(tracer, rows, elf_full_symbols(elf));
 		lead_to_symbols(tracer, rows, elf_dynamic_symbols(elf));
 	}
+	lead_to_clone(tracer, rows);
 	lead_to_plt(tracer, elf);
 	lead_to_stubs(tracer, elf);
 	tracer_add_lead(tracer, LEAD_PROCESS_ENTRY, elf->entry);

@@ -127,6 +127,17 @@ struct elf_range rows_gap_at(const struct rows *rows, uint64_t address)
 				   : code;
 }
 
+bool rows_span_is_outermost(const struct rows *rows, const struct row_span *span)
+{
+	uint32_t code = span->end_row > span->first_row
+				? rows->rows.items[span->first_row] & UNWIND_CODE_MASK
+				: CODE_NO_INFO;
+
+	return !(code & UNWIND_CODE_INLINE) &&
+	       ((const struct unwind_rule *)intern_at(&rows->rules, code))->kind ==
+		       UNWIND_OUTERMOST;
+}
+
 struct writer {
 	uint32_t *words;
 	uint32_t count;

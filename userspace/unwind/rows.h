@@ -41,6 +41,7 @@ void rows_add_signal_trampoline(struct rows *rows, uint64_t address, uint64_t si
 void rows_sort(struct rows *rows);
 /* The code from @address on that no span covered at the last sort. Empty if one covers it. */
 struct elf_range rows_gap_at(const struct rows *rows, uint64_t address);
+bool rows_span_is_outermost(const struct rows *rows, const struct row_span *span);
 struct error *rows_write_table(struct rows *rows, struct buffer *out);
 
 /* The rule of a frame that holds @depth bytes below its return address. */

@@ -1,0 +1,280 @@
+/* Real files' tables against libdw's reading of the same .eh_frame. */
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "elf/eh_frame.h"
+#include "unwind/rows.h"
+#include "unwind/table.h"
+#include "unwind/walk.h"
+
+#include <cmocka.h>
+
+#define LIBRARIES "/usr/lib/x86_64-linux-gnu/"
+
+enum verdict {
+	EXPRESSIBLE,
+	ODD_CFA,
+	ODD_RETURN,
+	ODD_SP,
+	VERDICTS
+};
+
+static const char *const verdict_names[VERDICTS] = { "agree",
+						     "with a CFA expression of another form",
+						     "with the return address elsewhere",
+						     "with a rule for the stack pointer" };
+
+struct subject {
+	int fd;
+	struct elf_file *elf;
+	Elf *handle;
+	Dwarf_CFI *cfi;
+	struct buffer table;
+};
+
+static void subject_open(struct subject *subject, const char *pattern)
+{
+	AUTO(globfree) glob_t found;
+
+	if (glob(pattern, 0, NULL, &found) != 0) {
+		print_message("%s is not installed\n", pattern);
+		skip();
+	}
+	*subject = (struct subject){ open(found.gl_pathv[0], O_RDONLY | O_CLOEXEC) };
+	assert_null(elf_file_open(subject->fd, &subject->elf));
+	subject->handle = elf_begin(subject->fd, ELF_C_READ_MMAP, NULL);
+	subject->cfi = dwarf_getcfi_elf(subject->handle);
+	assert_non_null(subject->cfi);
+}
+
+static void subject_close(struct subject *subject)
+{
+	dwarf_cfi_end(subject->cfi);
+	elf_end(subject->handle);
+	elf_file_close(subject->elf);
+	buffer_release(&subject->table);
+	close(subject->fd);
+}
+
+static struct unwind_rule our_rule(const struct subject *subject, uint64_t address)
+{
+	struct unwind_rule rule;
+	uint64_t offset;
+
+	assert_true(elf_file_address_to_offset(subject->elf, address, &offset));
+	unwind_table_find_rule(subject->table.bytes, subject->table.size, offset, &rule);
+	return rule;
+}
+
+struct location {
+	enum {
+		SAME,
+		UNDEFINED,
+		AT_CFA,
+		AT_FP,
+		IN_REGISTER,
+		IS_CFA,
+		ELSEWHERE
+	} kind;
+	int64_t value;
+};
+
+static struct location locate(Dwarf_Frame *frame, int number)
+{
+	Dwarf_Op memory[3], *ops;
+	size_t count;
+
+	assert_int_equal(dwarf_frame_register(frame, number, memory, &ops, &count), 0);
+	if (!count)
+		return (struct location){ ops ? UNDEFINED : SAME };
+	if (count == 1 && ops[0].atom == DW_OP_regx)
+		return (struct location){ IN_REGISTER, (int64_t)ops[0].number };
+	if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa)
+		return (struct location){ ELSEWHERE };
+	if (ops[1].atom == DW_OP_stack_value)
+		return (struct location){ IS_CFA };
+	if (ops[1].atom == DW_OP_plus_uconst)
+		return (struct location){ AT_CFA, (int64_t)ops[1].number };
+	return (struct location){ ops[1].atom == DW_OP_breg6 ? AT_FP : ELSEWHERE,
+				  (int64_t)ops[1].number };
+}
+
+static uint16_t expected_slot(Dwarf_Frame *frame, int number)
+{
+	struct location location = locate(frame, number);
+
+	/* libdw's defaults for x86-64 take BX, which is preserved, for undefined. */
+	if (location.kind == SAME || (location.kind == UNDEFINED && number == REGISTER_BX))
+		return UNWIND_SLOT_SAME;
+	if (location.kind == AT_CFA && location.value < 0 && location.value > -8 * 0x7fff)
+		return -location.value / 8;
+	if (location.kind == AT_FP && location.value <= 0)
+		return UNWIND_SLOT_FROM_FP | -location.value / 8;
+	return UNWIND_SLOT_UNKNOWN;
+}
+
+static bool expect_cfa(Dwarf_Frame *frame, uint64_t address, struct unwind_rule *rule)
+{
+	Dwarf_Op *ops;
+	size_t count;
+
+	assert_int_equal(dwarf_frame_cfa(frame, &ops, &count), 0);
+
+	bool numbered = ops[0].atom == DW_OP_bregx;
+
+	rule->base = numbered ? ops[0].number : (Dwarf_Word)ops[0].atom - DW_OP_breg0;
+	rule->offset = (int32_t)(numbered ? ops[0].number2 : ops[0].number);
+	if (count == 9 && ops[1].atom == DW_OP_breg16) {
+		rule->offset += (int)(address % 16) >= ops[4].atom - DW_OP_lit0 ? 8 : 0;
+		return true;
+	}
+	if (count > 1 && count <= 3 && ops[1].atom == DW_OP_deref) {
+		rule->kind = UNWIND_INDIRECT;
+		rule->addend = count == 3 ? (int32_t)ops[2].number : 0;
+		return count == 2 || ops[2].atom == DW_OP_plus_uconst;
+	}
+	return count == 1;
+}
+
+static enum verdict expect(Dwarf_Frame *frame, uint64_t address, struct unwind_rule *rule)
+{
+	struct location caller = locate(frame, REGISTER_PC);
+	bool is_signal;
+
+	dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	if (is_signal || caller.kind == UNDEFINED) {
+		*rule = rule_of_kind(is_signal ? UNWIND_SIGNAL : UNWIND_OUTERMOST);
+		return EXPRESSIBLE;
+	}
+	*rule = rule_at_depth(0);
+	rule->fp_slot = expected_slot(frame, REGISTER_FP);
+	rule->bx_slot = expected_slot(frame, REGISTER_BX);
+	if (!expect_cfa(frame, address, rule))
+		return ODD_CFA;
+	if (locate(frame, REGISTER_SP).kind != IS_CFA)
+		return ODD_SP;
+	if (caller.kind == IN_REGISTER)
+		rule->return_register = caller.value;
+	else if (caller.kind != AT_CFA || caller.value != -8)
+		return ODD_RETURN;
+	return EXPRESSIBLE;
+}
+
+static enum verdict compare_at(const struct subject *subject, Dwarf_Frame *frame, uint64_t address)
+{
+	struct unwind_rule expected, ours = our_rule(subject, address);
+	enum verdict verdict = expect(frame, address, &expected);
+
+	if (verdict != EXPRESSIBLE)
+		expected = rule_of_kind(UNWIND_UNSUPPORTED);
+	if (memcmp(&ours, &expected, sizeof(ours)) != 0)
+		print_error("the rules differ at %#lx\n", address);
+	assert_memory_equal(&ours, &expected, sizeof(ours));
+	return verdict;
+}
+
+/* Every byte, so that a row of ours cannot start late or hide between two of libdw's. */
+static uint64_t compare_row(const struct subject *subject, uint64_t address, size_t *counts)
+{
+	AUTO(memory_release) Dwarf_Frame *frame = NULL;
+	Dwarf_Addr end;
+
+	assert_int_equal(dwarf_cfi_addrframe(subject->cfi, address, &frame), 0);
+	dwarf_frame_info(frame, NULL, &end, NULL);
+	counts[compare_at(subject, frame, address)]++;
+	while (++address < end)
+		compare_at(subject, frame, address);
+	return address;
+}
+
+static void every_row_agrees_with_libdw(void **state)
+{
+	struct subject subject;
+	struct eh_function function;
+	size_t counts[VERDICTS] = { 0 };
+	uint32_t header[3], functions = 0;
+
+	subject_open(&subject, *state);
+	assert_null(unwind_table_build(subject.elf, SIZE_MAX, &subject.table));
+
+	AUTO(eh_frame_release) struct eh_frame frame = eh_frame_open(subject.elf);
+
+	for (; eh_frame_next(&frame, &function); functions++) {
+		for (uint64_t at = function.address; at < function.address + function.size;)
+			at = compare_row(&subject, at, counts);
+	}
+	/* The linker's own count shows that no function was passed over, but for empty ones. */
+	assert_true(elf_file_read(subject.elf,
+				  elf_file_segment(subject.elf, PT_GNU_EH_FRAME)->range.offset,
+				  header, sizeof(header)));
+	assert_in_range(functions, header[2] - header[2] / 1000, header[2]);
+	for (enum verdict verdict = 0; verdict < VERDICTS; verdict++) {
+		if (counts[verdict])
+			print_message("%s: %zu rows %s\n", (const char *)*state, counts[verdict],
+				      verdict_names[verdict]);
+	}
+	assert_true(counts[ODD_CFA] + counts[ODD_RETURN] + counts[ODD_SP] <
+		    counts[EXPRESSIBLE] / 200);
+	subject_close(&subject);
+}
+
+/* With the file's .eh_frame hidden, its rules must come from following its instructions. */
+static void followed_code_agrees_with_its_hidden_eh_frame(void **state)
+{
+	struct subject subject, truth;
+	struct eh_function function;
+	size_t found = 0, wrong = 0, total = 0;
+
+	subject_open(&truth, *state);
+	subject_open(&subject, *state);
+	((struct elf_section *)elf_file_section(subject.elf, ".eh_frame"))->range.size = 0;
+	((struct elf_segment *)elf_file_segment(subject.elf, PT_GNU_EH_FRAME))->type = PT_NULL;
+	assert_null(unwind_table_build(truth.elf, SIZE_MAX, &truth.table));
+	assert_null(unwind_table_build(subject.elf, SIZE_MAX, &subject.table));
+
+	AUTO(eh_frame_release) struct eh_frame frame = eh_frame_open(truth.elf);
+
+	while (eh_frame_next(&frame, &function)) {
+		for (uint64_t at = function.address; at < function.address + function.size; at++) {
+			struct unwind_rule ours = our_rule(&subject, at),
+					   real = our_rule(&truth, at);
+
+			total++;
+			found += ours.kind != UNWIND_NO_INFO;
+			/* Once FP is set up, a frame can be told from either register. */
+			if (ours.kind != UNWIND_NO_INFO &&
+			    (ours.base != REGISTER_FP || real.offset == 8))
+				wrong += ours.kind != real.kind || ours.base != real.base ||
+					 ours.offset != real.offset;
+		}
+	}
+	print_message("%s: %zu of %zu bytes followed, %zu differ\n", (const char *)*state, found,
+		      total, wrong);
+	assert_true(found > total / 4);
+	assert_true(wrong < found / 500);
+	subject_close(&subject);
+	subject_close(&truth);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_prestate(every_row_agrees_with_libdw, LIBRARIES "libc.so.6"),
+		cmocka_unit_test_prestate(every_row_agrees_with_libdw, LIBRARIES "libstdc++.so.6"),
+		cmocka_unit_test_prestate(every_row_agrees_with_libdw, LIBRARIES "libcrypto.so.3"),
+		cmocka_unit_test_prestate(every_row_agrees_with_libdw, "/usr/bin/python3"),
+		cmocka_unit_test_prestate(every_row_agrees_with_libdw, "/usr/lib/gcc/*/*/cc1"),
+		cmocka_unit_test_prestate(followed_code_agrees_with_its_hidden_eh_frame,
+					  LIBRARIES "libzstd.so.1"),
+		cmocka_unit_test_prestate(followed_code_agrees_with_its_hidden_eh_frame,
+					  LIBRARIES "libdw.so.1"),
+		cmocka_unit_test_prestate(followed_code_agrees_with_its_hidden_eh_frame,
+					  LIBRARIES "libm.so.6"),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
