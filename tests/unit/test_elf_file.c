@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -9,30 +8,28 @@
 
 #include "base/io.h"
 #include "elf_fixture.h"
+#include "store_fixture.h"
 
 #include <cmocka.h>
 
 #define BUILD_ID_PATH "usr/lib/debug/.build-id/01/23456789abcdef.debug"
 
 static struct elf_fixture fixture;
-static char root[] = "/tmp/stacklog-elf-XXXXXX";
+static char *root;
 
 static int set_up(void **state)
 {
 	fixture_add_everything(&fixture);
 	fixture_finish(&fixture);
-	return !mkdtemp(root) || chdir(root) != 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	return remove(path);
+	root = scratch_create();
+	return chdir(root);
 }
 
 static int tear_down(void **state)
 {
 	fixture_release(&fixture);
-	return nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	scratch_release(&root);
+	return 0;
 }
 
 static int file_of(const void *bytes, size_t size)

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "store_fixture.h"
 #include "symbols/kallsyms.h"
 
 #include <cmocka.h>
@@ -20,20 +21,20 @@
 	"ffffffffc0004000 d table\t[my_mod]\n"  \
 	"ffffffffc0010000 t old_program\t[bpf]\n"
 
-static char directory[] = "/tmp/stacklog-kallsyms-XXXXXX";
+static char *directory;
 static struct kallsyms *symbols;
 
 static int set_up(void **state)
 {
-	return !mkdtemp(directory) || chdir(directory) != 0;
+	directory = scratch_create();
+	return chdir(directory);
 }
 
 static int tear_down(void **state)
 {
 	kallsyms_destroy(symbols);
-	unlink("kallsyms");
-	unlink("modules");
-	return rmdir(directory);
+	scratch_release(&directory);
+	return 0;
 }
 
 static void write_file(const char *path, const char *text)

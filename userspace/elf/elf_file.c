@@ -26,8 +26,7 @@ bool elf_file_read(const struct elf_file *elf, uint64_t offset, void *out, size_
 
 struct elf_range elf_file_range_at(const struct elf_file *elf, uint64_t address, uint32_t flags)
 {
-	for (size_t i = 0; i < elf->segments.count; i++) {
-		const struct elf_segment *segment = &elf->segments.items[i];
+	array_for_each(segment, &elf->segments) {
 		uint64_t start = address - segment->range.address;
 
 		if (segment->type == PT_LOAD && (segment->flags & flags) == flags &&
@@ -54,9 +53,7 @@ bool elf_file_address_to_offset(const struct elf_file *elf, uint64_t address, ui
 
 const struct elf_segment *elf_file_segment(const struct elf_file *elf, uint32_t type)
 {
-	for (size_t i = 0; i < elf->segments.count; i++) {
-		const struct elf_segment *segment = &elf->segments.items[i];
-
+	array_for_each(segment, &elf->segments) {
 		if (segment->type == type)
 			return segment;
 	}
@@ -65,9 +62,7 @@ const struct elf_segment *elf_file_segment(const struct elf_file *elf, uint32_t 
 
 const struct elf_section *elf_file_section(const struct elf_file *elf, const char *name)
 {
-	for (size_t i = 0; i < elf->sections.count; i++) {
-		const struct elf_section *section = &elf->sections.items[i];
-
+	array_for_each(section, &elf->sections) {
 		if (section->range.size && section->name < elf->section_names.size &&
 		    strcmp((const char *)elf->section_names.bytes + section->name, name) == 0)
 			return section;
@@ -165,9 +160,7 @@ static void read_notes(struct elf_file *elf, struct elf_range range, size_t alig
 
 static void read_all_notes(struct elf_file *elf)
 {
-	for (size_t i = 0; i < elf->segments.count; i++) {
-		const struct elf_segment *segment = &elf->segments.items[i];
-
+	array_for_each(segment, &elf->segments) {
 		if (segment->type == PT_NOTE)
 			read_notes(elf, segment->range, segment->alignment == 8 ? 8 : 4);
 	}

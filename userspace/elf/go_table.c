@@ -51,9 +51,7 @@ static uint64_t search_data(const struct elf_file *elf, uint32_t flags, const vo
 {
 	int tries = 0;
 
-	for (size_t i = 0; i < elf->segments.count; i++) {
-		const struct elf_segment *segment = &elf->segments.items[i];
-
+	array_for_each(segment, &elf->segments) {
 		if (segment->type != PT_LOAD || (segment->flags & flags) != flags)
 			continue;
 

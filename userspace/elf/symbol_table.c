@@ -7,9 +7,7 @@
 
 static struct elf_symbol_table table_in_section(const struct elf_file *elf, uint32_t type)
 {
-	for (size_t i = 0; i < elf->sections.count; i++) {
-		const struct elf_section *section = &elf->sections.items[i];
-
+	array_for_each(section, &elf->sections) {
 		if (section->type == type && section->link < elf->sections.count)
 			return (struct elf_symbol_table){
 				section->range, elf->sections.items[section->link].range

@@ -167,9 +167,7 @@ static void start_table(const struct elf_file *elf, struct buffer *out)
 
 	out->size = 0;
 	buffer_extend(out, sizeof(header));
-	for (size_t i = 0; i < elf->segments.count; i++) {
-		const struct elf_segment *segment = &elf->segments.items[i];
-
+	array_for_each(segment, &elf->segments) {
 		if (segment->type == PT_LOAD) {
 			buffer_append(out, &segment->range, sizeof(segment->range));
 			header.segment_count++;

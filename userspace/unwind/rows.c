@@ -189,8 +189,8 @@ static struct unwind_header pages_of(const struct rows *rows)
 	uint32_t first = rows->spans.items[0].start >> UNWIND_PAGE_SHIFT;
 	uint32_t last = first;
 
-	for (size_t i = 0; i < rows->spans.count; i++)
-		last = MAX(last, rows->spans.items[i].end >> UNWIND_PAGE_SHIFT);
+	array_for_each(span, &rows->spans)
+		last = MAX(last, span->end >> UNWIND_PAGE_SHIFT);
 	return (struct unwind_header){ first, last - first + 1 };
 }
 
