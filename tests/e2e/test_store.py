@@ -1,0 +1,171 @@
+"""The store under a real agent: crashes, a full disk and retention."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import STACKLOG, STACKLOGD, Store, require, require_root, run, stacklog, wait_for
+
+KILLS = int(os.environ.get("STACKLOG_KILLS", "12"))
+BUSY = ["sh", "-c", "while :; do :; done"]
+
+
+def status(store, **options):
+    return json.loads(stacklog("status", "--json", "--store", store, **options).stdout)
+
+
+def start_agent(background, store, target, *flags, **options):
+    require_root()
+    return background(STACKLOGD, "--store", store, "--pid", target.pid, "-F", "499",
+                      "--flush-interval", "20ms", "--free-percent", "0", *flags, **options)
+
+
+def stop(agent):
+    agent.send_signal(signal.SIGTERM)
+    assert agent.wait() == 0
+
+
+def test_kill_9_loses_nothing_that_was_flushed(background, tmp_path):
+    """Short segments put many of the kills into sealing, renaming and recovery."""
+    store, chance = Store(tmp_path / "store"), random.Random(1)
+    target = background(*BUSY)
+    stored = 0
+    for kill in range(KILLS):
+        agent = start_agent(background, store, target, "--segment", "50ms")
+        if kill % 4 != 3:
+            wait_for(lambda: (store.path / "stacklog.lock").exists()
+                     and status(store)["samples"] > stored, "a flush")
+        time.sleep(chance.uniform(0, 0.1))
+        before = status(store)
+        agent.kill()
+        agent.wait()
+        result = store.run("top", "--json", "--since", "@0")
+        assert result.stderr == ""
+        stored = json.loads(result.stdout)["samples"]
+        assert before["samples"] <= stored == status(store)["samples"]
+        wait_for(lambda: not status(store)["writing"], "the lock to be free")
+    store.run("record", "--", "true")
+    assert {path.suffix for path in store.path.iterdir()} == {".segment", ".lock"}
+    assert "[damaged]" not in store.run("export", "--format", "folded").stdout
+
+
+@pytest.fixture
+def small_disk(background, tmp_path):
+    """A tmpfs of 1 MiB in a mount namespace of its own, reached through /proc."""
+    require_root()
+    holder = background(require("unshare"), "--mount", "sh", "-c",
+                        'mount -t tmpfs -o size=1m none "$0" && echo && exec sleep 600', tmp_path,
+                        stdout=subprocess.PIPE)
+    assert holder.stdout.readline(), "could not mount a tmpfs"
+    return Path(f"/proc/{holder.pid}/root{tmp_path}")
+
+
+def fill(path):
+    run("dd", "if=/dev/zero", f"of={path}", "bs=4k", status=1)
+
+
+def test_a_full_disk_is_outlived_and_the_loss_shown(background, small_disk):
+    store = Store(small_disk / "store")
+    agent = start_agent(background, store, background(*BUSY), stderr=subprocess.PIPE, text=True)
+    wait_for(lambda: list(store.path.glob("*.open")) and status(store)["samples"], "a flush")
+    fill(small_disk / "filler")
+    assert any("No space left" in line for line in agent.stderr)
+    # A failed segment's torn tail gives a page back.
+    fill(small_disk / "more")
+    since = time.time()
+    time.sleep(1)
+    until = time.time()
+    for name in "filler", "more":
+        (small_disk / name).unlink()
+    before = wait_for(lambda: (now := status(store))["lost"]["write_failed"] and now, "room")
+    wait_for(lambda: status(store)["samples"] > before["samples"], "more samples")
+    stop(agent)
+    assert store.top("--since", f"@{since}", "--until", f"@{until}")["quality"]["lost"] > 0.5
+    assert store.run("top", "--since", "@0").stderr == ""
+    assert {path.suffix for path in store.path.iterdir()} == {".segment", ".lock"}
+
+
+def test_a_share_of_the_disk_is_left_free(background, small_disk):
+    store = Store(small_disk / "store")
+    (small_disk / "others").write_bytes(bytes(450 << 10))
+    agent = start_agent(background, store, background(*BUSY), "--segment", "20ms",
+                        "--free-percent", "50")
+    wait_for(lambda: list(store.path.glob("*.segment")) and status(store)["expired_until"],
+             "retention")
+    stop(agent)
+    disk = os.statvfs(small_disk)
+    assert 0.49 <= disk.f_bavail / disk.f_blocks <= 0.52
+    assert (small_disk / "others").exists()
+
+
+def test_retention_holds_while_a_reader_is_stopped(background, tmp_path):
+    store = Store(tmp_path / "store")
+    store.path.mkdir()
+    (store.path / "notes.txt").write_text("not ours")
+    agent = start_agent(background, store, background(*BUSY), "--keep-size", "32K")
+    wait_for(lambda: list(store.path.glob("*.segment")) and status(store)["expired_until"],
+             "retention")
+    # The reader's first note of damage goes to a full pipe, which stops it in mid-scan.
+    victim = sorted(store.path.glob("*.segment"))[-1]
+    os.truncate(victim, victim.stat().st_size - 1)
+    notes, full = os.pipe2(os.O_NONBLOCK)
+    os.write(full, bytes(1 << 20))
+    os.set_blocking(full, True)
+    os.set_blocking(notes, True)
+    reader = background(STACKLOG, "top", "--json", "--store", store, stdout=subprocess.PIPE,
+                        stderr=full)
+    os.close(full)
+    for _ in range(2):
+        newest = sorted(store.path.glob("*.segment"))[-1]
+        wait_for(lambda: not newest.exists(), "the reader's segments to expire")
+        assert status(store)["bytes"] <= 36 << 10
+    with open(notes, "rb") as pipe:
+        assert victim.name.encode() in pipe.read()
+    assert json.loads(reader.communicate()[0])["samples"] > 0
+    assert reader.returncode == 0
+    stop(agent)
+    assert (store.path / "notes.txt").read_text() == "not ours"
+
+
+def test_status_follows_the_agent(background, tmp_path):
+    store = Store(tmp_path / 'a "quoted\\ name')
+    agent = start_agent(background, store, background(*BUSY))
+    live = wait_for(lambda: list(store.path.glob("*.open")) and (now := status(store))["samples"]
+                    and now, "a flush")
+    assert live["writing"] and live["agent"]["memory_bytes"] > 1 << 20
+    assert live["agent"]["cpu_seconds"] > 0 and live["since"] < live["until"]
+    assert "Agent    writing; last flush at" in store.run("status").stdout
+    stop(agent)
+
+    final = status(store)
+    assert not final["writing"] and final["samples"] == store.top()["samples"]
+    assert final["bytes"] == sum(path.stat().st_size for path in store.path.iterdir())
+    lines = store.run("status", "--format", "prometheus").stdout.splitlines()
+    series = dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+    label = f"store={json.dumps(str(store))}"
+    assert series[f"stacklog_samples_total{{{label}}}"] == str(final["samples"])
+    assert series[f"stacklog_agent_writing{{{label}}}"] == "0"
+    for reason, count in final["lost"].items():
+        assert series[f'stacklog_lost_samples_total{{{label},reason="{reason}"}}'] == str(count)
+    assert {name.split("{")[0] for name in series} == {
+        line.split()[2] for line in lines if line.startswith("# TYPE")}
+
+
+def test_status_refuses_what_it_cannot_read(tmp_path):
+    require_root()
+    store = Store(tmp_path / "store")
+    assert "start stacklogd" in store.run("status", status=1).stderr
+    store.run("import", "--format", "folded", "-", input="main;work 3\n")
+    assert status(store)["agent"] is None
+    assert "must be text, json or prometheus" in store.run("status", "--format", "x",
+                                                           status=2).stderr
+    os.chown(store, 1, 1)
+    denied = run(require("setpriv"), "--bounding-set", "-all", STACKLOG, "status", "--store", store,
+                 status=1)
+    assert "Permission denied; run as root, or join the group" in denied.stderr
