@@ -165,19 +165,29 @@ def test_bars_show_the_slow_rank(open_page, tmp_path):
 
 def test_the_differential_page_agrees_with_diff(open_page, tmp_path):
     # The base is twice as long, so equal rates have twice the samples.
-    base = add(tmp_path / "base", "app;slower 400\napp;same 600\napp;gone 300\napp;rare 4\n",
-               seconds=20)
-    store = add(tmp_path / "store", "app;slower 400\napp;same 320\napp;new 100\napp;rare 6\n")
+    base = add(tmp_path / "base", "app;slower 400\napp;same 600\napp;gone 300\napp;rare 4\n"
+               "app;lib.so+0x1000 200\n", seconds=20)
+    store = add(tmp_path / "store", "app;slower 400\napp;same 320\napp;new 100\napp;rare 6\n"
+                "app;lib.so+0x2000 100\n")
     page = open_page(store, "--base-store", base)
     assert page.names(marked="more") == ["all", "app", "slower", "new"]
     assert {name: cells[:3] for name, cells in page.table().items()} == {
         "slower": ["0.200", "0.400", "+0.200"], "gone": ["0.150", "0.000", "−0.150"],
         "new": ["0.000", "0.100", "+0.100"], "same": ["0.300", "0.320", "~ +0.020"],
-        "rare": ["0.002", "0.006", "~ +0.004"]}
+        "rare": ["0.002", "0.006", "~ +0.004"],
+        "[unnamed in lib.so]": ["0.100", "0.100", "~ +0.000"]}
     rows = json.loads(store.run("diff", "--json", "--base-store", base).stdout)["rows"]
     assert {row["function"] for row in rows if row["significant"]} == {"slower", "gone", "new"}
     page.find("#widths-before").click()
     assert page.names(marked="less") == ["gone"]
+
+
+def test_a_real_recording_agrees_with_top(open_page, record):
+    store = record("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=200")
+    page, top = open_page(store), store.top()
+    assert dict(page.rows("#facts div"))["Samples"] == f"{top['samples']:,}"
+    assert page.table()[top["rows"][0]["function"]][2] == f"{top['rows'][0]['self']:,}"
+    assert "vfs_read" in page.names(marked="kernel")
 
 
 def test_a_comparison_with_an_empty_side_shows_the_other(open_page, store):

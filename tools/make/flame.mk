@@ -14,5 +14,6 @@ $(BUILD)/userspace/formats/flame.o: $(FLAME_TEMPLATE)
 PROJECT_CFLAGS += -DFLAME_TEMPLATE='"$(FLAME_TEMPLATE)"'
 
 .PHONY: lint-page
+lint: lint-page
 lint-page:
 	tsc -p $(FLAME_PAGE)

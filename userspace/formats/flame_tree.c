@@ -92,19 +92,29 @@ static void change_source(struct flame_tree *tree, const struct profile *profile
 	tree->function_of = memory_allocate(profile->functions.count, sizeof(*tree->function_of));
 }
 
+static uint32_t copy_function(struct flame_tree *tree, struct profile *profile, uint32_t id)
+{
+	struct profile_function function = *profile_function(profile, id);
+	uint32_t kind = profile_image(profile, function.image)->kind;
+	/* Each process has a JIT image of its own, which would keep like workers apart. */
+	const char *image =
+		kind == IMAGE_JIT ? "JIT code" : profile_image_name(profile, function.image);
+
+	if (function.name || !tree->across_builds)
+		return add_function(tree, profile_function_name(profile, id), kind, image);
+
+	/* Addresses differ between builds. */
+	AUTO(memory_release) char *name = string_format("[unnamed in %s]", image);
+
+	return add_function(tree, name, kind, image);
+}
+
 static uint32_t function_of_frame(struct flame_tree *tree, struct profile *profile, uint32_t frame)
 {
 	uint32_t id = profile_frame(profile, frame)->function;
 
-	if (!tree->function_of[id]) {
-		uint32_t image = profile_function(profile, id)->image;
-		uint32_t kind = profile_image(profile, image)->kind;
-		/* Each process has a JIT image of its own, which would keep like workers apart. */
-		const char *file = kind == IMAGE_JIT ? "[JIT]" : profile_image_name(profile, image);
-
-		tree->function_of[id] =
-			add_function(tree, profile_function_name(profile, id), kind, file);
-	}
+	if (!tree->function_of[id])
+		tree->function_of[id] = copy_function(tree, profile, id);
 	return tree->function_of[id];
 }
 

@@ -13,7 +13,10 @@
 
 struct flame_tree;
 
-/* With @across_builds, functions of one name are the same whatever file they are in. */
+/*
+ * With @across_builds, functions are matched as diff matches them: by name alone, and the unnamed
+ * code of an image is one function.
+ */
 struct flame_tree *flame_tree_create(bool across_builds);
 void flame_tree_destroy(struct flame_tree *tree);
 DEFINE_RELEASE(flame_tree, flame_tree_destroy)

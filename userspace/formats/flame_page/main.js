@@ -19,6 +19,7 @@ function start(model) {
     return showNotice("empty", "No samples", descriptions.filter(Boolean).join("\n"));
   }
   document.body.dataset.state = "ready";
+  document.body.classList.toggle("comparison", model.baseline !== null);
   const view = new View(model);
   drawHeading(model);
   drawFacts(view);
