@@ -146,10 +146,10 @@ def test_which_host_and_rank_is_the_odd_one_out(workload, tmp_path):
     require_root()
     program = workload("service.c", *FLAGS, name="api")
     # The odd one has fewer samples than web1's ranks, since its host is sampled slowly.
-    for host, frequency, second_load in [("web1", 997, 0.1), ("web2", 149, 0.6), ("web3", 499, 0.1)]:
+    for host, frequency, load in [("web1", 997, 0.1), ("web2", 149, 0.6), ("web3", 499, 0.1)]:
         run("unshare", "--uts", "sh", "-c", f'hostname {host}; exec "$@"', "sh", STACKLOG, "record",
             "--store", tmp_path / host, "-F", frequency, "--label-env", "RANK", "--", "sh", "-c",
-            f"RANK=0 {program} burst 0.1; RANK=1 {program} burst {second_load}")
+            f"RANK=0 {program} burst 0.1; RANK=1 {program} burst {load}")
         Store(tmp_path / host).run("export", "--format=stacklog", "-o", tmp_path / f"{host}.slice")
     found = rows(ask("Which host, or which rank, is the odd one out?", "", cwd=tmp_path))
     assert (found[0]["HOST"], found[0]["LABEL:RANK"]) == ("web2", "1")
