@@ -115,6 +115,7 @@ __noinline int announce_cgroup(struct scratch *scratch, __u64 node)
 	walk->record.kind = RECORD_CGROUP;
 	walk->record.id = scratch->sample.thread.cgroup;
 	walk->record.path.size = 0;
+	walk->record.path.inner_size = 0;
 	bpf_loop(MAX_PATH_STEPS, cgroup_path_step, &(struct loop){ scratch }, 0);
 	return path_send(&walk->record);
 }
