@@ -44,7 +44,8 @@ static void old_segments_expire_and_counts_go_on(void **state)
 	assert_int_equal(summary_of(path).expired_until_ms, wall_ms - 11 * HOUR_MS);
 	assert_int_equal(counts_of(path).samples, maker.made.samples);
 	assert_int_equal(counts_of(path).counters[LOST_RING_FULL], 15);
-	store_writer_set_limits(writer, &(struct store_limits){ HOUR_MS, 2 * HOUR_MS });
+	assert_ok(store_writer_close(writer));
+	writer = open_writer(path, (struct store_limits){ HOUR_MS, 2 * HOUR_MS });
 	pass_hours(&maker, writer, 1);
 	assert_int_equal(summary_of(path).segments, 3);
 	assert_ok(store_writer_close(writer));

@@ -1,6 +1,6 @@
 /*
  * Every file of a store is a run of blocks: a checksummed header, then one zstd frame that holds
- * columns of bytes. docs/store-format.md describes them.
+ * columns of bytes. docs/store.md describes them.
  */
 #pragma once
 

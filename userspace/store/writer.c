@@ -111,11 +111,6 @@ struct error *store_writer_close(struct store_writer *writer)
 	return err;
 }
 
-void store_writer_set_limits(struct store_writer *writer, const struct store_limits *limits)
-{
-	writer->limits = *limits;
-}
-
 void store_writer_set_stream(struct store_writer *writer, const struct stream *stream)
 {
 	writer->next_stream = *stream;

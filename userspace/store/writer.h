@@ -22,8 +22,7 @@ struct error *store_writer_open(const char *directory, const struct stream *stre
 				const struct store_limits *limits, struct store_writer **out);
 /* Seals the segment and frees @writer. Flush first. */
 struct error *store_writer_close(struct store_writer *writer);
-/* These two take effect from the next flush. */
-void store_writer_set_limits(struct store_writer *writer, const struct store_limits *limits);
+/* Takes effect from the next flush. */
 void store_writer_set_stream(struct store_writer *writer, const struct stream *stream);
 
 /* The dictionary that samples must refer to. It holds until the next flush. */
