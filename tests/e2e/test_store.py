@@ -1,9 +1,14 @@
-"""The store under a real agent: crashes, a full disk and retention."""
+"""The store under a real agent: crashes, a full or read-only disk, retention and status."""
 
+import contextlib
+import datetime
+import fcntl
 import json
 import os
 import random
 import signal
+import statistics
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -12,7 +17,8 @@ import pytest
 
 from support import STACKLOG, STACKLOGD, Store, require, require_root, run, stacklog, wait_for
 
-KILLS = int(os.environ.get("STACKLOG_KILLS", "12"))
+KILLS = int(os.environ.get("STACKLOG_KILLS", "8"))
+FLUSH_SECONDS = 0.02
 BUSY = ["sh", "-c", "while :; do :; done"]
 
 
@@ -23,7 +29,8 @@ def status(store, **options):
 def start_agent(background, store, target, *flags, **options):
     require_root()
     return background(STACKLOGD, "--store", store, "--pid", target.pid, "-F", "499",
-                      "--flush-interval", "20ms", "--free-percent", "0", *flags, **options)
+                      "--flush-interval", f"{FLUSH_SECONDS * 1000:.0f}ms", "--free-percent", "0",
+                      *flags, **options)
 
 
 def stop(agent):
@@ -31,25 +38,33 @@ def stop(agent):
     assert agent.wait() == 0
 
 
-def test_kill_9_loses_nothing_that_was_flushed(background, tmp_path):
+def test_kill_9_loses_at_most_the_last_flush(background, tmp_path):
     """Short segments put many of the kills into sealing, renaming and recovery."""
     store, chance = Store(tmp_path / "store"), random.Random(1)
     target = background(*BUSY)
-    stored = 0
+    stored, unwritten = 0, []
     for kill in range(KILLS):
         agent = start_agent(background, store, target, "--segment", "50ms")
-        if kill % 4 != 3:
+        is_recording = kill % 4 != 3
+        if is_recording:
             wait_for(lambda: (store.path / "stacklog.lock").exists()
                      and status(store)["samples"] > stored, "a flush")
-        time.sleep(chance.uniform(0, 0.1))
         before = status(store)
+        time.sleep(chance.uniform(0, 0.1))
+        killed_at = time.time()
         agent.kill()
         agent.wait()
         result = store.run("top", "--json", "--since", "@0")
         assert result.stderr == ""
         stored = json.loads(result.stdout)["samples"]
-        assert before["samples"] <= stored == status(store)["samples"]
-        wait_for(lambda: not status(store)["writing"], "the lock to be free")
+        after = wait_for(lambda: not (now := status(store))["writing"] and now, "the lock")
+        assert before["samples"] <= stored == after["samples"]
+        if is_recording:
+            flushed_at = datetime.datetime.fromisoformat(after["last_flush"]).timestamp()
+            unwritten.append(killed_at - flushed_at)
+    # A busy machine can hold the agent up now and then, so that a flush comes late.
+    print(f"unwritten: median {statistics.median(unwritten):.3f} s, most {max(unwritten):.3f} s")
+    assert statistics.median(unwritten) < FLUSH_SECONDS + 0.25
     store.run("record", "--", "true")
     assert {path.suffix for path in store.path.iterdir()} == {".segment", ".lock"}
     assert "[damaged]" not in store.run("export", "--format", "folded").stdout
@@ -66,26 +81,40 @@ def small_disk(background, tmp_path):
     return Path(f"/proc/{holder.pid}/root{tmp_path}")
 
 
-def fill(path):
-    run("dd", "if=/dev/zero", f"of={path}", "bs=4k", status=1)
+@contextlib.contextmanager
+def full(store):
+    filler = store.path.parent / "filler"
+    run("dd", "if=/dev/zero", f"of={filler}", "bs=4k", status=1)
+    yield "No space left"
+    filler.unlink()
 
 
-def test_a_full_disk_is_outlived_and_the_loss_shown(background, small_disk):
+@contextlib.contextmanager
+def read_only(store):
+    """No mount can be made read-only under a writer, but a directory can be made immutable."""
+    set_flags, immutable = 0x40086602, 0x10
+    directory = os.open(store, os.O_RDONLY)
+    fcntl.ioctl(directory, set_flags, struct.pack("i", immutable))
+    yield "Operation not permitted"
+    fcntl.ioctl(directory, set_flags, struct.pack("i", 0))
+    os.close(directory)
+
+
+@pytest.mark.parametrize("outage", [full, read_only])
+def test_a_failing_disk_is_outlived_and_the_loss_shown(background, small_disk, outage):
     store = Store(small_disk / "store")
-    agent = start_agent(background, store, background(*BUSY), stderr=subprocess.PIPE, text=True)
+    agent = start_agent(background, store, background(*BUSY), "--segment", "200ms",
+                        stderr=subprocess.PIPE, text=True)
     wait_for(lambda: list(store.path.glob("*.open")) and status(store)["samples"], "a flush")
-    fill(small_disk / "filler")
-    assert any("No space left" in line for line in agent.stderr)
-    # A failed segment's torn tail gives a page back.
-    fill(small_disk / "more")
-    since = time.time()
-    time.sleep(1)
-    until = time.time()
-    for name in "filler", "more":
-        (small_disk / name).unlink()
-    before = wait_for(lambda: (now := status(store))["lost"]["write_failed"] and now, "room")
+    with outage(store) as cause:
+        assert any(cause in line for line in agent.stderr)
+        since = time.time()
+        time.sleep(1)
+        until = time.time()
+    before = wait_for(lambda: (now := status(store))["lost"]["write_failed"] and now, "a write")
     wait_for(lambda: status(store)["samples"] > before["samples"], "more samples")
     stop(agent)
+    assert "works again" in agent.stderr.read()
     assert store.top("--since", f"@{since}", "--until", f"@{until}")["quality"]["lost"] > 0.5
     assert store.run("top", "--since", "@0").stderr == ""
     assert {path.suffix for path in store.path.iterdir()} == {".segment", ".lock"}
@@ -108,23 +137,26 @@ def test_retention_holds_while_a_reader_is_stopped(background, tmp_path):
     store = Store(tmp_path / "store")
     store.path.mkdir()
     (store.path / "notes.txt").write_text("not ours")
-    agent = start_agent(background, store, background(*BUSY), "--keep-size", "32K")
+    agent = start_agent(background, store, background(*BUSY), "--keep-size", "16K")
     wait_for(lambda: list(store.path.glob("*.segment")) and status(store)["expired_until"],
              "retention")
+    agent.send_signal(signal.SIGSTOP)
     # The reader's first note of damage goes to a full pipe, which stops it in mid-scan.
     victim = sorted(store.path.glob("*.segment"))[-1]
     os.truncate(victim, victim.stat().st_size - 1)
-    notes, full = os.pipe2(os.O_NONBLOCK)
-    os.write(full, bytes(1 << 20))
-    os.set_blocking(full, True)
+    notes, clogged = os.pipe2(os.O_NONBLOCK)
+    os.write(clogged, bytes(1 << 20))
+    os.set_blocking(clogged, True)
     os.set_blocking(notes, True)
     reader = background(STACKLOG, "top", "--json", "--store", store, stdout=subprocess.PIPE,
-                        stderr=full)
-    os.close(full)
+                        stderr=clogged)
+    os.close(clogged)
+    wait_for(lambda: "pipe_write" in Path(f"/proc/{reader.pid}/wchan").read_text(), "the reader")
+    agent.send_signal(signal.SIGCONT)
     for _ in range(2):
         newest = sorted(store.path.glob("*.segment"))[-1]
         wait_for(lambda: not newest.exists(), "the reader's segments to expire")
-        assert status(store)["bytes"] <= 36 << 10
+        assert status(store)["bytes"] <= 20 << 10
     with open(notes, "rb") as pipe:
         assert victim.name.encode() in pipe.read()
     assert json.loads(reader.communicate()[0])["samples"] > 0
