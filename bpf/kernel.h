@@ -141,6 +141,10 @@ struct nsproxy {
 	struct mnt_namespace *mnt_ns;
 };
 
+struct thread_struct {
+	unsigned long fsbase;
+};
+
 struct task_struct {
 	void *stack;
 	unsigned int flags;
@@ -156,6 +160,7 @@ struct task_struct {
 	struct nsproxy *nsproxy;
 	__u64 self_exec_id;
 	struct css_set *cgroups;
+	struct thread_struct thread;
 };
 
 #pragma clang attribute pop

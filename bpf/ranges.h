@@ -4,6 +4,7 @@
 
 #include "files.h"
 #include "maple.h"
+#include "python_state.h"
 
 static __always_inline struct range *range_current(struct scratch *scratch)
 {
@@ -76,6 +77,7 @@ __noinline int range_look_up(struct scratch *scratch, __u64 address)
 	}
 	if (!file || range->entry.state == FILE_NOT_ELF)
 		range_describe_anonymous(scratch, range, address);
+	python_note_range(scratch, range);
 	return 0;
 }
 

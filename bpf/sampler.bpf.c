@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The sampler: one record for each tick of a CPU's clock that finds work in scope. */
+#include "python_walk.h"
 #include "thread.h"
 #include "walk.h"
 
@@ -74,6 +75,7 @@ int stacklog_sample(struct bpf_perf_event_data *context)
 		return 0;
 	take_kernel_stack(context, scratch);
 	walk_user_stack(scratch, task);
+	python_sample(scratch);
 	notice_jit(scratch);
 	send_sample(scratch);
 	return 0;

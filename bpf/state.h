@@ -42,7 +42,10 @@ struct scratch {
 	__u64 epoch;
 	__u64 spare;
 	__u64 last_jit_process;
+	__u64 python_evaluator; /* Its address, once the walk has met it. */
+	struct python_image python;
 	struct mm_struct *mm;
+	__u32 python_spans;
 	__u32 range_count; /* Ranges hold for one sample only, since mappings change. */
 	__u32 current_range;
 	__u32 word_count;

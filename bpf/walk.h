@@ -85,7 +85,12 @@ __noinline int walk_frame(struct scratch *scratch)
 	} else if (range->entry.state != FILE_FRAME_POINTERS) {
 		return UNWIND_NO_TABLE;
 	}
-	return walk_step(&scratch->unwind, &rule);
+
+	int outcome = walk_step(&scratch->unwind, &rule);
+
+	if (settings.walk_python && range->entry.python.layout && outcome == UNWIND_CONTINUES)
+		python_note_frame(scratch);
+	return outcome;
 }
 
 static long walk_next(__u32 index, struct loop *loop)
@@ -130,6 +135,7 @@ __noinline int walk_begin(struct scratch *scratch)
 	state->interrupted = (long)user.orig_rax < 0;
 	scratch->is_32_bit = (__u16)user.cs == USER_32_BIT_CODE_SEGMENT;
 	scratch->range_count = 0;
+	scratch->python_evaluator = scratch->python_spans = 0;
 	return user.rip != 0;
 }
 
@@ -139,11 +145,10 @@ static __always_inline void walk_keep_frames(struct scratch *scratch, __u16 coun
 	scratch->word_count = scratch->sample.kernel_count + 2 * count;
 }
 
-/* Between exec's switch of memory and its jump to the entry, the registers are the old program's.
- */
+/* From exec's switch of memory to its jump to the entry, the registers are the old program's. */
 static __always_inline bool walk_is_mid_exec(struct task_struct *task)
 {
-	return BPF_CORE_READ_BITFIELD(task, in_execve) && !task->mm->start_code;
+	return !task->mm->start_code && BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
 static __always_inline void walk_user_stack(struct scratch *scratch, struct task_struct *task)
@@ -156,7 +161,7 @@ static __always_inline void walk_user_stack(struct scratch *scratch, struct task
 	bpf_loop(MAX_USER_FRAMES + 1, walk_next, &(struct loop){ scratch }, 0);
 
 	if (!sample->user_count) {
-		if (BPF_CORE_READ_BITFIELD(task, in_execve))
+		if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 			sample->outcome = UNWIND_WHOLE;
 		else
 			walk_add_frame(scratch, FILE_UNKNOWN, unwind_address(&scratch->unwind));

@@ -1,6 +1,7 @@
 /* What the agent tells the sampler, and reads back from it. */
 #pragma once
 
+#include "python.h"
 #include "records.h"
 #include "unwind_table.h"
 
@@ -21,6 +22,8 @@ struct sampler_settings {
 	__u32 frame_pointers_only;
 	__u32 copy_environment;
 	__u32 copy_arguments;
+	__u32 walk_python;
+	struct python_layout python_layouts[PYTHON_LAYOUTS];
 };
 
 struct sampler_state {
@@ -51,6 +54,7 @@ struct file_entry {
 	struct unwind_header header;
 	__u32 text_offset; /* For LOCATION_FROM_TEXT. */
 	__u32 reserved;
+	struct python_image python; /* Published ahead of the table. */
 };
 
 #define MAX_FILES 8192

@@ -10,6 +10,8 @@ enum record_kind {
 	RECORD_MAPPING,
 	RECORD_PAGE,
 	RECORD_RESUME,
+	RECORD_PYTHON,
+	RECORD_PYTHON_CODE,
 	RECORD_KINDS,
 };
 
@@ -22,6 +24,7 @@ enum {
 	FILE_JIT,     /* Code that is in no ELF file. The location is its address. */
 	FILE_UNKNOWN, /* Likewise, where it is not JIT code either. */
 	FILE_VDSO,
+	FILE_PYTHON, /* Set by the agent alone. The location is the id of a code object. */
 	FIRST_HASHED_FILE = 16,
 };
 

@@ -21,6 +21,7 @@ enum key {
 	KEY_DURATION,
 	KEY_CGROUP,
 	KEY_UNWIND,
+	KEY_NO_PYTHON,
 	KEY_UNSAFE_KERNEL,
 	KEY_HOST,
 	KEY_LABEL,
@@ -44,6 +45,8 @@ const struct argp_option config_options[] = {
 	{ "cgroup", KEY_CGROUP, "DIR", 0, "Only this cgroup v2 directory and those below it" },
 	{ "unwind", KEY_UNWIND, "auto|fp", 0,
 	  "fp follows frame pointers only, and loads no tables" },
+	{ "no-python", KEY_NO_PYTHON, NULL, 0,
+	  "Leave out Python's frames, and keep its native ones" },
 	{ "allow-unsafe-kernel", KEY_UNSAFE_KERNEL, NULL, 0,
 	  "Record on a kernel whose version is known to freeze, because it has been fixed" },
 	{ .doc = "Labels:", .group = 2 },
@@ -197,6 +200,8 @@ struct error *config_set(struct config *config, int key, const char *value)
 		if (!capture->frame_pointers_only && strcmp(value, "auto") != 0)
 			return error_usage("'%s' is neither auto nor fp", value);
 		return NULL;
+	case KEY_NO_PYTHON:
+		return set_switch(&capture->skip_python, value);
 	case KEY_UNSAFE_KERNEL:
 		return set_switch(&capture->allow_unsafe_kernel, value);
 	case KEY_HOST:

@@ -34,6 +34,9 @@ bool attachments_add(struct attachments *attachments, const struct attachment *h
 	}
 	if (head->kind == RECORD_PAGE && size == sizeof(struct page_record))
 		return add_page(attachments, (const struct page_record *)head);
+	if (head->kind == RECORD_PYTHON)
+		return python_stack_read(&attachments->python, (const struct python_record *)head,
+					 size);
 	if (head->kind == RECORD_MAPPING && size == sizeof(struct mapping_record)) {
 		array_push(&attachments->mappings, ((const struct mapping_record *)head)->mapping);
 		return true;
@@ -52,7 +55,7 @@ size_t attachments_memory(const struct attachments *attachments)
 
 	for (int use = 0; use < PAGE_USES; use++)
 		bytes += attachments->copies[use].content.capacity;
-	return bytes;
+	return bytes + python_stack_memory(&attachments->python);
 }
 
 void attachments_release(struct attachments *attachments)
@@ -60,5 +63,6 @@ void attachments_release(struct attachments *attachments)
 	for (int use = 0; use < PAGE_USES; use++)
 		buffer_release(&attachments->copies[use].content);
 	array_release(&attachments->mappings);
+	python_stack_release(&attachments->python);
 	*attachments = (struct attachments){ 0 };
 }

@@ -1,11 +1,11 @@
-/* Puts together the records that come ahead of a sample: copied memory, mappings and registers. */
+/* Puts together what comes ahead of a sample: copied memory, mappings, registers, Python frames. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "records.h"
+#include "capture/python_stack.h"
 
 /* A page that could not be read is zeros. */
 struct memory_copy {
@@ -19,6 +19,7 @@ struct attachments {
 	struct unwind_state state;
 	struct memory_copy copies[PAGE_USES];
 	ARRAY(struct code_mapping) mappings;
+	struct python_stack python;
 };
 
 /*

@@ -105,11 +105,10 @@ static void keep(struct backlog *backlog, const struct raw_sample *sample,
 	waiting->sample.record = &waiting->record;
 	waiting->sample.kernel = memcpy(waiting + 1, sample->kernel, kernel_bytes);
 	waiting->sample.user = waiting->frames.items;
-	if (sample->outcome == UNWIND_CONTINUES) {
-		waiting->rest = *attachments;
-		*attachments = (struct attachments){ 0 };
-		waiting->sample.was_deferred = true;
-	}
+	waiting->sample.python = &waiting->rest.python;
+	waiting->sample.was_deferred = sample->outcome == UNWIND_CONTINUES;
+	waiting->rest = *attachments;
+	*attachments = (struct attachments){ 0 };
 	waiting->bytes =
 		sizeof(*waiting) + kernel_bytes + user_bytes + attachments_memory(&waiting->rest);
 	backlog->bytes += waiting->bytes;

@@ -19,7 +19,7 @@ struct backlog;
 struct backlog *backlog_create(const struct backlog_options *options);
 void backlog_destroy(struct backlog *backlog);
 
-/* Delivers @sample or keeps a copy. Empties @attachments if its walk is to be finished. */
+/* Delivers @sample, or keeps a copy and takes what is in @attachments. */
 void backlog_add(struct backlog *backlog, const struct raw_sample *sample,
 		 struct attachments *attachments);
 /* Delivers what is ready or has waited too long. */

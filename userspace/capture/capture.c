@@ -98,6 +98,7 @@ static bool take_sample(struct capture *capture, const struct sample_record *rec
 	if (environment.left || arguments.left)
 		labels_learn_process(capture->sources.labels, record->thread.process, environment,
 				     arguments);
+	sample.python = &attachments->python;
 	backlog_add(capture->backlog, &sample, attachments);
 	return true;
 }
@@ -110,6 +111,9 @@ static bool take_record(struct capture *capture, const void *record, size_t size
 		return false;
 	if (head->kind == RECORD_SAMPLE)
 		return take_sample(capture, record, size);
+	if (head->kind == RECORD_PYTHON_CODE)
+		return size == sizeof(struct python_code_record) &&
+		       python_names_learn(capture->sources.python, record);
 	if (head->kind != RECORD_FILE && head->kind != RECORD_CGROUP)
 		return head->cpu < capture->cpus &&
 		       attachments_add(&capture->attachments[head->cpu], head, size);
@@ -158,6 +162,7 @@ static struct error *open_sources(struct capture *capture)
 	sources->files =
 		files_create(settings, capture->sampler, capture->poll_fd, capture->counters);
 	sources->labels = labels_create(settings, capture->sampler);
+	sources->python = python_names_create(capture->sampler);
 	sources->host = settings->host;
 	capture->namer = namer_create(sources);
 	capture->backlog = backlog_create(
@@ -198,6 +203,7 @@ void capture_destroy(struct capture *capture)
 	events_close(capture->events);
 	backlog_destroy(capture->backlog);
 	namer_destroy(capture->namer);
+	python_names_destroy(capture->sources.python);
 	labels_destroy(capture->sources.labels);
 	files_destroy(capture->sources.files);
 	jit_names_destroy(capture->sources.jit);

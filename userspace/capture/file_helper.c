@@ -11,6 +11,7 @@
 #include "capture/record_path.h"
 #include "elf/contents.h"
 #include "profile/profile.h"
+#include "runtimes/cpython.h"
 #include "symbols/symtab.h"
 #include "unwind/table.h"
 
@@ -116,9 +117,17 @@ static void read_file(struct reading *reading)
 	}
 	answer->text_offset = text_offset(elf);
 	snprintf(answer->build_id, sizeof(answer->build_id), "%s", elf_file_build_id(elf));
+
+	enum image_problem python_problem = cpython_inspect(elf, &answer->python);
+
+	if (answer->python.layout)
+		send(HELPER_SOCKET, &(struct file_answer){ FILE_PENDING, .python = answer->python },
+		     sizeof(*answer), MSG_NOSIGNAL);
 	if (reading->request.table_limit)
 		read_table(reading, elf);
 	read_symbols(reading, elf);
+	if (!answer->problem)
+		answer->problem = python_problem;
 }
 
 int file_helper_main(void)

@@ -1,7 +1,8 @@
 /*
  * The helper that reads one mapped file. It takes a request, opens the file at once since it may
  * soon be gone, and waits for a second message before it parses. It writes the unwind table and
- * then the symbol table to its extra descriptor, and answers.
+ * then the symbol table to its extra descriptor, and answers. If the file holds a Python
+ * interpreter it first answers with FILE_PENDING, since Python frames cannot be walked later.
  */
 #pragma once
 
@@ -23,6 +24,7 @@ struct file_answer {
 	uint32_t table_size;
 	uint32_t symbol_size;
 	uint32_t text_offset;
+	struct python_image python;
 	char build_id[132];
 };
 

@@ -137,7 +137,10 @@ static bool job_collect(struct file_loader *loader, struct job *job, int64_t now
 	struct file_answer answer;
 	ssize_t size = recv(job->helper.socket, &answer, sizeof(answer), 0);
 
-	if (size >= 0 || errno != EAGAIN) {
+	if (size == sizeof(answer) && answer.state == FILE_PENDING && job->stage == STAGE_PARSING) {
+		loader->options.done(loader->options.context,
+				     &(struct loaded_file){ job->request.record.id, answer });
+	} else if (size >= 0 || errno != EAGAIN) {
 		if (job->stage != STAGE_STUCK &&
 		    (size != sizeof(answer) || !report_answer(loader, job, &answer)))
 			report_failure(loader, job, PROBLEM_MALFORMED);

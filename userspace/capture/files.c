@@ -95,11 +95,17 @@ static void take_loaded(void *context, const struct loaded_file *loaded)
 	struct files *files = context;
 	struct code_file *file = files_find(files, loaded->id);
 
+	if (loaded->answer.state == FILE_PENDING) {
+		file->entry.python = loaded->answer.python;
+		sampler_publish_file(files->sampler, file->id, &file->entry);
+		return;
+	}
 	file->serial = ++files->serial;
 	file->problem = loaded->answer.problem;
 	file->build_id = string_copy(loaded->answer.build_id);
 	file->entry = (struct file_entry){ loaded->answer.state,
-					   .text_offset = loaded->answer.text_offset };
+					   .text_offset = loaded->answer.text_offset,
+					   .python = loaded->answer.python };
 	hold_content(files, file, loaded->table, loaded->symbols);
 	sampler_publish_file(files->sampler, file->id, &file->entry);
 

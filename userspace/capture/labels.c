@@ -1,10 +1,9 @@
 #include "capture/labels.h"
 
 #include <sys/param.h>
-#include <uthash.h>
-#include <utlist.h>
 
 #include "base/buffer.h"
+#include "base/lru.h"
 #include "capture/cgroup_names.h"
 #include "capture/record_path.h"
 
@@ -14,18 +13,14 @@ enum {
 };
 
 struct owner {
-	uint64_t key;        /* A cgroup's id or a process's key. */
-	struct buffer pairs; /* A key and a value in turn, each with its NUL. */
-	UT_hash_handle hh;
-	struct owner *prev, *next;
+	struct lru_entry entry; /* By a cgroup's id or a process's key. */
+	struct buffer pairs;    /* A key and a value in turn, each with its NUL. */
 };
 
 struct labels {
 	const struct capture_settings *settings;
 	struct sampler *sampler;
-	struct owner *by_key;
-	struct owner *by_use; /* Least recent first. */
-	size_t bytes;
+	struct lru owners;
 };
 
 struct labels *labels_create(const struct capture_settings *settings, struct sampler *sampler)
@@ -33,49 +28,35 @@ struct labels *labels_create(const struct capture_settings *settings, struct sam
 	return memory_copy(&(struct labels){ settings, sampler }, sizeof(struct labels));
 }
 
-static void owner_remove(struct labels *labels, struct owner *owner)
+static void owner_remove(struct labels *labels, struct lru_entry *entry)
 {
-	HASH_DEL(labels->by_key, owner);
-	DL_DELETE(labels->by_use, owner);
-	labels->bytes -= sizeof(*owner) + owner->pairs.capacity;
+	struct owner *owner = lru_remove(&labels->owners, entry);
+
 	buffer_release(&owner->pairs);
 	free(owner);
 }
 
 void labels_destroy(struct labels *labels)
 {
-	while (labels && labels->by_use)
-		owner_remove(labels, labels->by_use);
+	while (labels && labels->owners.oldest)
+		owner_remove(labels, labels->owners.oldest);
 	free(labels);
-}
-
-static struct owner *owner_find(struct labels *labels, uint64_t key)
-{
-	struct owner *owner;
-
-	HASH_FIND(hh, labels->by_key, &key, sizeof(key), owner);
-	if (owner) {
-		DL_DELETE(labels->by_use, owner);
-		DL_APPEND(labels->by_use, owner);
-	}
-	return owner;
 }
 
 /* Takes @pairs. */
 static void owner_set(struct labels *labels, uint64_t key, struct buffer pairs)
 {
-	struct owner *owner = owner_find(labels, key);
+	struct owner *owner = lru_find(&labels->owners, key);
 
 	if (owner)
-		owner_remove(labels, owner);
-	while (labels->bytes > BUDGET_BYTES) {
-		sampler_forget(labels->sampler, labels->by_use->key);
-		owner_remove(labels, labels->by_use);
+		owner_remove(labels, &owner->entry);
+	while (labels->owners.bytes > BUDGET_BYTES) {
+		sampler_forget(labels->sampler, labels->owners.oldest->key);
+		owner_remove(labels, labels->owners.oldest);
 	}
-	owner = memory_copy(&(struct owner){ key, pairs }, sizeof(*owner));
-	HASH_ADD(hh, labels->by_key, key, sizeof(owner->key), owner);
-	DL_APPEND(labels->by_use, owner);
-	labels->bytes += sizeof(*owner) + pairs.capacity;
+	owner = memory_allocate(1, sizeof(*owner));
+	*owner = (struct owner){ { key, sizeof(*owner) + pairs.capacity }, pairs };
+	lru_add(&labels->owners, &owner->entry);
 }
 
 static void add_pair(struct buffer *pairs, const char *key, const char *value)
@@ -133,8 +114,8 @@ void labels_learn_process(struct labels *labels, uint64_t process, struct cursor
 
 uint64_t labels_touch(struct labels *labels, const struct thread_record *thread)
 {
-	return (owner_find(labels, thread->cgroup) ? 1 : 0) +
-	       (owner_find(labels, thread->process) ? 2 : 0);
+	return (lru_find(&labels->owners, thread->cgroup) ? 1 : 0) +
+	       (lru_find(&labels->owners, thread->process) ? 2 : 0);
 }
 
 static uint32_t add_owned(const struct owner *owner, struct profile *profile, uint32_t list)
@@ -160,6 +141,6 @@ uint32_t labels_add(struct labels *labels, const struct thread_record *thread,
 		strsep(&value, "=");
 		list = profile_add_label(profile, list, key, value);
 	}
-	list = add_owned(owner_find(labels, thread->cgroup), profile, list);
-	return add_owned(owner_find(labels, thread->process), profile, list);
+	list = add_owned(lru_find(&labels->owners, thread->cgroup), profile, list);
+	return add_owned(lru_find(&labels->owners, thread->process), profile, list);
 }

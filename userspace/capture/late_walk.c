@@ -31,6 +31,17 @@ static enum file_state find_rule(struct files *files, struct user_frame frame,
 	return file->entry.state;
 }
 
+/* As the sampler does, once it has stepped out of @frames' last. */
+static void note_python_span(struct files *files, struct attachments *rest,
+			     const user_frames *frames)
+{
+	const struct code_file *file = files_find(files, frames->items[frames->count - 1].file);
+	struct python_span span = { rest->state.registers[REGISTER_SP], frames->count - 1 };
+
+	if (file && file->entry.python.layout)
+		array_push(&rest->python.spans, span);
+}
+
 enum unwind_outcome late_walk_resume(struct files *files, struct attachments *rest,
 				     user_frames *frames)
 {
@@ -54,6 +65,7 @@ enum unwind_outcome late_walk_resume(struct files *files, struct attachments *re
 
 		if (outcome)
 			return outcome;
+		note_python_span(files, rest, frames);
 		if (!find_frame(rest, unwind_address(&rest->state), &caller))
 			return UNWIND_OUTSIDE_CODE;
 		if (frames->count == MAX_USER_FRAMES)

@@ -21,6 +21,7 @@ struct namer {
 	struct name_sources sources;
 	struct profile *profile;
 	struct intern frames, threads;
+	struct woven_stack woven;
 };
 
 struct namer *namer_create(const struct name_sources *sources)
@@ -34,6 +35,7 @@ struct namer *namer_create(const struct name_sources *sources)
 void namer_start(struct namer *namer, struct profile *profile)
 {
 	namer->profile = profile;
+	python_names_restart(namer->sources.python);
 	intern_release(&namer->frames);
 	intern_release(&namer->threads);
 }
@@ -166,6 +168,9 @@ static uint32_t user_frame(struct namer *namer, const struct sample_record *reco
 {
 	if (frame.file == FILE_JIT)
 		return add_jit_frame(namer, record, frame.location);
+	if (frame.file == FILE_PYTHON)
+		return python_names_add_frame(namer->sources.python, frame.location,
+					      namer->profile);
 
 	const struct code_file *file = files_find(namer->sources.files, frame.file);
 
@@ -198,8 +203,21 @@ static enum stack_root root_of(const struct raw_sample *sample)
 	return roots[sample->outcome];
 }
 
-uint32_t namer_stack(struct namer *namer, const struct raw_sample *sample)
+static struct raw_sample with_python(struct namer *namer, struct raw_sample sample)
 {
+	if (!sample.python->outcome)
+		return sample;
+	python_stack_weave(sample.python, sample.user, sample.user_count, sample.outcome,
+			   &namer->woven);
+	sample.user = namer->woven.frames;
+	sample.user_count = namer->woven.count;
+	sample.outcome = namer->woven.outcome;
+	return sample;
+}
+
+uint32_t namer_stack(struct namer *namer, const struct raw_sample *native)
+{
+	const struct raw_sample woven = with_python(namer, *native), *sample = &woven;
 	struct profile_stack node = { root_of(sample) };
 
 	for (size_t i = sample->user_count; i--;) {

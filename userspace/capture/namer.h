@@ -4,6 +4,7 @@
 #include "capture/files.h"
 #include "capture/jit_names.h"
 #include "capture/labels.h"
+#include "capture/python_names.h"
 #include "capture/raw_sample.h"
 #include "symbols/kallsyms.h"
 
@@ -12,6 +13,7 @@ struct name_sources {
 	struct files *files;
 	struct kallsyms *kernel;
 	struct jit_names *jit;
+	struct python_names *python;
 	struct labels *labels;
 	const char *host;
 };
@@ -23,5 +25,5 @@ void namer_destroy(struct namer *namer);
 
 /* Call it before the first sample, and whenever ids of the last profile no longer hold. */
 void namer_start(struct namer *namer, struct profile *profile);
-uint32_t namer_thread(struct namer *namer, const struct thread_record *thread);
-uint32_t namer_stack(struct namer *namer, const struct raw_sample *sample);
+uint32_t namer_thread(struct namer *namer, const struct thread_record *record);
+uint32_t namer_stack(struct namer *namer, const struct raw_sample *native);

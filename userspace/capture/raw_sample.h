@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "records.h"
+#include "capture/python_stack.h"
 
 struct raw_sample {
 	const struct sample_record *record;
@@ -13,6 +13,7 @@ struct raw_sample {
 	size_t user_count;
 	enum unwind_outcome outcome;
 	bool was_deferred;
+	const struct python_stack *python;
 };
 
 /* Points @out into the @size bytes at @record, if they are a whole sample. */

@@ -14,6 +14,7 @@
 #include <xxhash.h>
 
 #include "base/io.h"
+#include "runtimes/cpython.h"
 #include "sampler.skel.h"
 
 enum {
@@ -82,7 +83,9 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 		.frame_pointers_only = settings->frame_pointers_only,
 		.copy_environment = settings->label_variables.count > 0,
 		.copy_arguments = settings->store_command_lines,
+		.walk_python = !settings->skip_python,
 	};
+	memcpy(fixed->python_layouts, cpython_layouts, sizeof(cpython_layouts));
 	arc4random_buf(&fixed->file_seed, sizeof(fixed->file_seed));
 	sampler->arena_lines = settings->frame_pointers_only
 				       ? 1

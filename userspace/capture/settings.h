@@ -15,6 +15,7 @@ struct capture_settings {
 	int64_t pid;
 	char *cgroup;
 	bool frame_pointers_only;
+	bool skip_python;
 	bool allow_unsafe_kernel;
 	bool store_command_lines;
 	char *host;
