@@ -16,7 +16,8 @@
 
 enum {
 	BUSY_HELPERS = 12,
-	MOST_HELPERS = 64, /* With those that are slow or stuck. */
+	MOST_HELPERS = 64,  /* With those that are slow or stuck. */
+	DEVICE_HELPERS = 8, /* Likewise, so that a file system that hangs leaves some for others. */
 	/* Files this large are parsed one at a time, to keep the peak of memory low. */
 	LARGE_FILE_BYTES = 4 << 20,
 	SLOW_MS = 2000, /* A helper this slow no longer makes others wait. */
@@ -175,27 +176,49 @@ static bool job_start(struct file_loader *loader, struct job *job)
 			 &(struct epoll_event){ EPOLLIN }) == 0;
 }
 
-/* Another helper sent into the same file system would only stick as well. */
-static bool device_is_stuck(const struct file_loader *loader, const struct job *wanted)
+/* What the helpers on one file's device are doing. */
+struct device_load {
+	int all, slow, stuck;
+	bool file_is_stuck;
+};
+
+static struct device_load device_load(const struct file_loader *loader, const struct job *wanted,
+				      int64_t now_ms)
 {
+	const struct path_record *record = &wanted->request.record;
+	struct device_load load = { 0 };
+
 	for (const struct job *job = loader->running; job; job = job->next) {
-		if (job->stage == STAGE_STUCK &&
-		    job->request.record.identity.device == wanted->request.record.identity.device)
-			return true;
+		if (job->request.record.identity.device != record->identity.device)
+			continue;
+		load.all++;
+		load.slow += job_is_slow(job, now_ms);
+		load.stuck += job->stage == STAGE_STUCK;
+		load.file_is_stuck |= job->request.record.id == record->id;
 	}
-	return false;
+	return load;
 }
 
 static void start_queued(struct file_loader *loader, int64_t now_ms)
 {
 	int busy = 0, all = 0;
+	struct job *job, *next;
 
-	for (const struct job *job = loader->running; job; job = job->next, all++)
+	for (job = loader->running; job; job = job->next, all++)
 		busy += !job_is_slow(job, now_ms);
-	while (loader->queued && busy < BUSY_HELPERS && all < MOST_HELPERS) {
-		struct job *job = loader->queued;
-		bool is_stuck = device_is_stuck(loader, job);
+	DL_FOREACH_SAFE(loader->queued, job, next) {
+		if (busy >= BUSY_HELPERS || all >= MOST_HELPERS)
+			break;
 
+		struct device_load load = device_load(loader, job, now_ms);
+		/*
+		 * Another helper would only stick as well. One that is stuck says little about its
+		 * device, since it may have been looking for a debug file elsewhere.
+		 */
+		bool is_stuck = load.file_is_stuck || load.stuck == DEVICE_HELPERS;
+
+		if (!is_stuck && load.all == DEVICE_HELPERS)
+			continue;
 		if (is_stuck || !job_start(loader, job)) {
 			report_failure(loader, job,
 				       is_stuck ? PROBLEM_STALLED : PROBLEM_UNREADABLE);
@@ -210,19 +233,31 @@ static void start_queued(struct file_loader *loader, int64_t now_ms)
 	}
 }
 
-/* Jobs are in order of arrival, so a large one that is parsing comes before those that wait. */
+static void job_let_parse(struct job *job, int64_t now_ms)
+{
+	send(job->helper.socket, "", 1, MSG_NOSIGNAL);
+	job->stage = STAGE_PARSING;
+	job->parsing_since_ms = now_ms;
+}
+
+/* Large files take turns in order of arrival, but those on a device that is slow go last. */
 static void let_parse(struct file_loader *loader, int64_t now_ms)
 {
+	struct job *first = NULL, *first_on_slow_device = NULL;
 	bool large_is_parsing = false;
 
 	for (struct job *job = loader->running; job; job = job->next) {
-		if (job->stage == STAGE_OPENING && !(job_is_large(job) && large_is_parsing)) {
-			send(job->helper.socket, "", 1, MSG_NOSIGNAL);
-			job->stage = STAGE_PARSING;
-			job->parsing_since_ms = now_ms;
-		}
-		large_is_parsing |= job_is_large(job) && !job_is_slow(job, now_ms);
+		if (job->stage != STAGE_OPENING)
+			large_is_parsing |= job_is_large(job) && !job_is_slow(job, now_ms);
+		else if (!job_is_large(job))
+			job_let_parse(job, now_ms);
+		else if (device_load(loader, job, now_ms).slow)
+			first_on_slow_device = first_on_slow_device ?: job;
+		else
+			first = first ?: job;
 	}
+	if (!large_is_parsing && (first || first_on_slow_device))
+		job_let_parse(first ?: first_on_slow_device, now_ms);
 }
 
 void file_loader_service(struct file_loader *loader)
