@@ -22,7 +22,7 @@ MAINS := userspace/agent/main.c userspace/cli/main.c
 SOURCES := $(filter-out $(MAINS),$(wildcard userspace/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY := $(BUILD)/libstacklog.a
-PROGRAMS := $(if $(wildcard userspace/agent/main.c),$(BUILD)/stacklogd) $(BUILD)/stacklog
+PROGRAMS := $(BUILD)/stacklogd $(BUILD)/stacklog
 
 .DELETE_ON_ERROR:
 .PHONY: all clean

@@ -66,15 +66,11 @@ void bash_write_completion(FILE *out)
 	      "# Sets what may follow the command $1 and the word $2.\n"
 	      "_stacklog_describe() {\n\tcase \"${1-} ${2-}\" in\n",
 	      out);
-	for (size_t i = 0; i < command_count; i++) {
-		if (commands[i])
-			put_command(out, commands[i]);
-	}
+	for (size_t i = 0; i < command_count; i++)
+		put_command(out, commands[i]);
 	fputs("\t' ') kind=word options='--help --version' words='", out);
-	for (size_t i = 0; i < command_count; i++) {
-		if (commands[i])
-			fprintf(out, " %s", commands[i]->name);
-	}
+	for (size_t i = 0; i < command_count; i++)
+		fprintf(out, " %s", commands[i]->name);
 	fputs("' ;;\n\tesac\n}\n", out);
 	fputs(script_end, out);
 }

@@ -48,10 +48,8 @@ int main(int argc, char **argv)
 {
 	if (argc != 2 || chdir(argv[1]))
 		return error_report(error_usage("give one directory, which must exist"));
-	for (size_t i = 0; i < command_count; i++) {
-		if (commands[i])
-			write_command_page(commands[i]);
-	}
+	for (size_t i = 0; i < command_count; i++)
+		write_command_page(commands[i]);
 	write_page("stacklogd.8", "stacklogd", 8, "Record the stacks of all CPUs, all day",
 		   &agent_argp);
 	write_file("stacklog.bash", bash_write_completion);

@@ -161,8 +161,6 @@ void man_write_overview(FILE *out)
 	put_title(out, "stacklog", 1, "Record what a machine's CPUs do, and ask about it later");
 	fputs(overview_start, out);
 	for (size_t i = 0; i < command_count; i++) {
-		if (!commands[i])
-			continue;
 		fprintf(out, ".TP\n.BR stacklog\\-%s (1)\n", commands[i]->name);
 		put_line(out, commands[i]->summary);
 	}

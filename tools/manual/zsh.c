@@ -71,8 +71,6 @@ void zsh_write_completion(FILE *out)
 {
 	fputs("#compdef stacklog\n\nif ((CURRENT == 2)); then\n\tlocal -a names=(\n", out);
 	for (size_t i = 0; i < command_count; i++) {
-		if (!commands[i])
-			continue;
 		fprintf(out, "\t\t'%s:", commands[i]->name);
 		put_quoted(out, commands[i]->summary);
 		fputs("'\n", out);
@@ -80,9 +78,7 @@ void zsh_write_completion(FILE *out)
 	fputs("\t)\n\t_describe command names\n\treturn\nfi\n\n"
 	      "shift words\n((CURRENT--))\ncase $words[1] in\n",
 	      out);
-	for (size_t i = 0; i < command_count; i++) {
-		if (commands[i])
-			put_command(out, commands[i]);
-	}
+	for (size_t i = 0; i < command_count; i++)
+		put_command(out, commands[i]);
 	fputs("esac\n", out);
 }

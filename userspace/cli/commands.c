@@ -2,20 +2,20 @@
 
 #include "base/memory.h"
 
-extern const struct command record_command __attribute__((weak));
-extern const struct command top_command __attribute__((weak));
-extern const struct command report_command __attribute__((weak));
-extern const struct command callers_command __attribute__((weak));
-extern const struct command callees_command __attribute__((weak));
-extern const struct command timeline_command __attribute__((weak));
-extern const struct command diff_command __attribute__((weak));
-extern const struct command flame_command __attribute__((weak));
-extern const struct command export_command __attribute__((weak));
-extern const struct command import_command __attribute__((weak));
-extern const struct command jitmap_command __attribute__((weak));
-extern const struct command status_command __attribute__((weak));
-extern const struct command doctor_command __attribute__((weak));
-extern const struct command push_command __attribute__((weak));
+extern const struct command record_command;
+extern const struct command top_command;
+extern const struct command report_command;
+extern const struct command callers_command;
+extern const struct command callees_command;
+extern const struct command timeline_command;
+extern const struct command diff_command;
+extern const struct command flame_command;
+extern const struct command export_command;
+extern const struct command import_command;
+extern const struct command jitmap_command;
+extern const struct command status_command;
+extern const struct command doctor_command;
+extern const struct command push_command;
 
 const struct command *const commands[] = {
 	&record_command,   &top_command,    &report_command, &callers_command, &callees_command,

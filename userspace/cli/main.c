@@ -24,7 +24,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	if (key != ARGP_KEY_ARG)
 		return ARGP_ERR_UNKNOWN;
 	for (size_t i = 0; i < command_count; i++) {
-		if (commands[i] && strcmp(commands[i]->name, argument) == 0)
+		if (strcmp(commands[i]->name, argument) == 0)
 			invocation->command = commands[i];
 	}
 	if (!invocation->command)
@@ -41,13 +41,10 @@ static struct argp_option *list_commands(void)
 	struct argp_option *option = options;
 
 	*option++ = (struct argp_option){ .doc = "Commands:", .group = 1 };
-	for (size_t i = 0; i < command_count; i++) {
-		if (commands[i])
-			*option++ = (struct argp_option){
-				commands[i]->name,    0,         NULL, OPTION_DOC | OPTION_NO_USAGE,
-				commands[i]->summary, (int)i + 1
-			};
-	}
+	for (size_t i = 0; i < command_count; i++)
+		*option++ = (struct argp_option){ .name = commands[i]->name,
+						  .flags = OPTION_DOC | OPTION_NO_USAGE,
+						  .doc = commands[i]->summary };
 	*option = (struct argp_option){ .doc = "Options:", .group = -1 };
 	return options;
 }

@@ -137,6 +137,11 @@ void selection_prepare_keys(struct selection *selection, struct keys *keys)
 	selection->debug.lines |= keys_have(keys, KEY_LINE);
 }
 
+bool selection_names_stores(const struct selection *selection)
+{
+	return selection->stores.count;
+}
+
 struct window_options *selection_times(struct selection *selection)
 {
 	return &selection->times;

@@ -27,6 +27,8 @@ struct error *selection_window(struct selection *selection, struct window *out);
 
 /* Adds the companions of @keys, and has source lines looked up if they call for them. */
 void selection_prepare_keys(struct selection *selection, struct keys *keys);
+/* Whether --store was given. Ask before opening. */
+bool selection_names_stores(const struct selection *selection);
 /* The time options, which the caller may change. */
 struct window_options *selection_times(struct selection *selection);
 /*
