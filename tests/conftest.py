@@ -1,10 +1,14 @@
 """Fixtures of the end-to-end and VM tests. Plain functions are in e2e/support.py."""
 
+import contextlib
 import itertools
+import os
+import re
+from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("spinners", "support")
 
 import kernels  # noqa: E402
 import machine  # noqa: E402
@@ -49,6 +53,24 @@ def background():
     """background(*command, **popen_options): a process that ends with the test at the latest."""
     with support.Background() as processes:
         yield processes.start
+
+
+@pytest.fixture
+def cgroups():
+    """Makes cgroups below our own, and returns the file through which a process joins each."""
+    support.require_root()
+    mounts = support.run("findmnt", "-nt", "cgroup2", "-o", "TARGET", status=None).stdout.split()
+    own = re.search(r"^0::/(.*)", Path("/proc/self/cgroup").read_text(), re.M)
+    if not mounts or not own or not os.access(Path(mounts[0], own.group(1)), os.W_OK):
+        pytest.skip("no cgroup can be made here")
+    with contextlib.ExitStack() as made:
+        def make(path):
+            path.mkdir()
+            made.callback(path.rmdir)
+            return path
+
+        parent = make(Path(mounts[0], own.group(1), f"test{os.getpid()}.slice"))
+        yield lambda name: make(parent / name) / "cgroup.procs"
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,8 @@
 """Runs the commands of docs/questions.md, as the page has them, on real recordings."""
 
-import contextlib
-import os
 import re
 import shlex
 import time
-from pathlib import Path
 
 import pytest
 from support import ROOT, STACKLOG, Store, record, require_root, run, stacklog
@@ -72,24 +69,6 @@ def test_when_the_spike_started(night):
     assert found and found.group(2) == night.burst_pid, answer
     # On a loaded machine the burst lasts longer, and may be slow to rise.
     assert int(found.group(1)) <= night.burst_seconds - 1, answer
-
-
-@pytest.fixture
-def cgroups():
-    """Makes cgroups below our own, and returns the file through which a process joins each."""
-    require_root()
-    mounts = run("findmnt", "-n", "-t", "cgroup2", "-o", "TARGET", status=None).stdout.split()
-    own = re.search(r"^0::/(.*)", Path("/proc/self/cgroup").read_text(), re.M)
-    if not mounts or not own or not os.access(Path(mounts[0], own.group(1)), os.W_OK):
-        pytest.skip("no cgroup can be made here")
-    with contextlib.ExitStack() as made:
-        def make(path):
-            path.mkdir()
-            made.callback(path.rmdir)
-            return path
-
-        parent = make(Path(mounts[0], own.group(1), f"questions{os.getpid()}.slice"))
-        yield lambda name: make(parent / name) / "cgroup.procs"
 
 
 def test_which_service_used_the_most(workload, cgroups, tmp_path):
