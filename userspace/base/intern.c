@@ -5,16 +5,32 @@
 #include "base/array.h"
 #include "base/hash.h"
 
-/* The slot that holds @key, or the empty one where it belongs. */
-static uint32_t *find_slot(const struct intern *table, const void *key)
+/*
+ * An id plus one is less than the number of slots. The bits of a slot above it hold more of the
+ * key's hash, which spares fetching the items of other keys.
+ */
+struct probe {
+	uint32_t *slot; /* The one that holds the key, or the empty one where it belongs. */
+	uint32_t tag;
+};
+
+static uint32_t id_in(const struct intern *table, uint32_t slot)
+{
+	return (slot & (table->slot_count - 1)) - 1;
+}
+
+static struct probe find_slot(const struct intern *table, const void *key)
 {
 	size_t mask = table->slot_count - 1;
+	uint64_t hash = hash_bytes(key, table->key_size);
+	uint32_t tag = hash >> 32 & ~mask;
 
-	for (size_t at = hash_bytes(key, table->key_size) & mask;; at = (at + 1) & mask) {
-		uint32_t *slot = &table->slots[at];
+	for (size_t at = hash & mask;; at = (at + 1) & mask) {
+		uint32_t slot = table->slots[at];
 
-		if (!*slot || memcmp(intern_at(table, *slot - 1), key, table->key_size) == 0)
-			return slot;
+		if (!slot || ((slot & ~mask) == tag &&
+			      !memcmp(intern_at(table, id_in(table, slot)), key, table->key_size)))
+			return (struct probe){ &table->slots[at], tag };
 	}
 }
 
@@ -31,10 +47,10 @@ static void update_index(struct intern *table)
 		table->indexed = 0;
 	}
 	for (; table->indexed < table->count; table->indexed++) {
-		uint32_t *slot = find_slot(table, intern_at(table, table->indexed));
+		struct probe probe = find_slot(table, intern_at(table, table->indexed));
 
-		if (!*slot)
-			*slot = table->indexed + 1;
+		if (!*probe.slot)
+			*probe.slot = probe.tag | (table->indexed + 1);
 	}
 }
 
@@ -50,19 +66,19 @@ uint32_t intern_add(struct intern *table, const void *item)
 {
 	update_index(table);
 
-	uint32_t *slot = find_slot(table, item);
+	struct probe probe = find_slot(table, item);
 
-	if (!*slot) {
-		*slot = intern_append(table, item) + 1;
+	if (!*probe.slot) {
+		*probe.slot = probe.tag | (intern_append(table, item) + 1);
 		table->indexed++;
 	}
-	return *slot - 1;
+	return id_in(table, *probe.slot);
 }
 
 uint32_t intern_find(struct intern *table, const void *key)
 {
 	update_index(table);
-	return *find_slot(table, key) - 1;
+	return id_in(table, *find_slot(table, key).slot);
 }
 
 size_t intern_memory(const struct intern *table)

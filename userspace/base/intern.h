@@ -17,7 +17,7 @@ struct intern {
 	uint32_t item_size;
 	uint32_t key_size;
 	uint32_t indexed; /* Items from here on are not in the slots yet. */
-	uint32_t *slots;  /* An id plus one, or zero. */
+	uint32_t *slots;  /* An id plus one below some bits of its hash, or zero. */
 	size_t slot_count;
 };
 
