@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "formats/shown.h"
 
 enum {
 	/* A longer value is shown whole, but pushes only its own line out. */
@@ -49,7 +50,7 @@ void columns_fit(struct columns *columns, struct group group)
 {
 	for (size_t key = 0; key < grouping_keys(columns->grouping)->count; key++) {
 		AUTO(memory_release) char *value = shown_value(columns->grouping, group, key);
-		size_t width = terminal_text_width(value);
+		size_t width = shown_width(value);
 
 		if (width <= WIDEST_COLUMN)
 			columns->widths[key] = MAX(columns->widths[key], width);
@@ -60,7 +61,7 @@ static void print_cell(const struct columns *columns, size_t position, const cha
 {
 	const struct keys *keys = grouping_keys(columns->grouping);
 	size_t key = columns->order[position];
-	int padding = MAX(0, (int)columns->widths[key] - (int)terminal_text_width(text));
+	int padding = MAX(0, (int)columns->widths[key] - (int)shown_width(text));
 
 	if (key_is_number(&keys->items[key]))
 		printf("  %*s%s", padding, "", text);

@@ -1,14 +1,13 @@
 #include "cli/terminal.h"
 
-#include <locale.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <wchar.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
-#include "base/scope.h"
 
 enum {
 	PROGRESS_DELAY_MS = 300
@@ -51,22 +50,6 @@ size_t terminal_height(void)
 	struct winsize size;
 
 	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_row;
-}
-
-size_t terminal_text_width(const char *text)
-{
-	static locale_t utf8;
-	size_t length = strlen(text);
-	AUTO(memory_release) wchar_t *wide = memory_allocate(length + 1, sizeof(*wide));
-
-	if (!utf8)
-		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-
-	locale_t previous = uselocale(utf8);
-	int width = mbstowcs(wide, text, length) == (size_t)-1 ? -1 : wcswidth(wide, length);
-
-	uselocale(previous);
-	return width < 0 ? length : (size_t)width;
 }
 
 void terminal_progress(double share)

@@ -22,7 +22,5 @@ const char *terminal_style(enum style style);
 bool terminal_is_screen(void);
 /* The lines of the terminal on stdout, or 0 if there is none. */
 size_t terminal_height(void);
-/* The columns that escaped text takes. */
-size_t terminal_text_width(const char *text);
 /* Shows on stderr how far slow work is, if that is a terminal. A @share of 1 wipes it. */
 void terminal_progress(double share);

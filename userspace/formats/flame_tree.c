@@ -2,6 +2,7 @@
 
 #include "formats/flame_text.h"
 #include "profile/names.h"
+#include "query/children.h"
 
 /* These follow enum image_kind. KINDS in flame_page/model.js lists them all. */
 enum {
@@ -18,11 +19,6 @@ struct function {
 	uint32_t image;
 };
 
-struct node {
-	uint32_t parent;
-	uint32_t function;
-};
-
 /* The node that a stack was last given. Most stacks occur under one process name only. */
 struct visit {
 	uint32_t process;
@@ -32,7 +28,9 @@ struct visit {
 struct flame_tree {
 	bool across_builds;
 	struct profile *strings;
-	struct intern functions, nodes;
+	struct intern functions;
+	struct intern nodes; /* Edges whose keys are functions. */
+	struct children children;
 
 	const struct profile *source; /* The profile whose ids index the next two. */
 	struct visit *visits;
@@ -54,7 +52,7 @@ static uint32_t add_function(struct flame_tree *tree, const char *name, uint32_t
 
 static uint32_t add_node(struct flame_tree *tree, uint32_t parent, uint32_t function)
 {
-	return intern_add(&tree->nodes, &(struct node){ parent, function });
+	return children_add(&tree->children, &tree->nodes, &(struct edge){ parent, function });
 }
 
 struct flame_tree *flame_tree_create(bool across_builds)
@@ -64,9 +62,11 @@ struct flame_tree *flame_tree_create(bool across_builds)
 	tree->across_builds = across_builds;
 	tree->strings = profile_create();
 	tree->functions = INTERN_MAP(struct function, image);
-	tree->nodes = INTERN_SET(struct node);
+	tree->nodes = INTERN_SET(struct edge);
 	/* The root has an image, so that a process named "all" is not taken for it. */
-	add_node(tree, UINT32_MAX, add_function(tree, "all", KIND_PROCESS, "every process"));
+	intern_append(&tree->nodes,
+		      &(struct edge){ INTERN_ABSENT,
+				      add_function(tree, "all", KIND_PROCESS, "every process") });
 	return tree;
 }
 
@@ -77,6 +77,7 @@ void flame_tree_destroy(struct flame_tree *tree)
 	profile_destroy(tree->strings);
 	intern_release(&tree->functions);
 	intern_release(&tree->nodes);
+	children_release(&tree->children);
 	free(tree->visits);
 	free(tree->function_of);
 	array_release(&tree->path);
@@ -175,7 +176,7 @@ static json_t *describe_functions(const struct flame_tree *tree)
 	return functions;
 }
 
-static const struct node *node_at(const struct flame_tree *tree, uint32_t id)
+static const struct edge *node_at(const struct flame_tree *tree, uint32_t id)
 {
 	return intern_at(&tree->nodes, id);
 }
@@ -202,7 +203,7 @@ uint32_t *flame_tree_encode(const struct flame_tree *tree, json_t *header, struc
 	for (uint32_t at = 0; at < count; at++)
 		buffer_uleb(out, size[node_in[at]] + 1);
 	for (uint32_t at = 0; at < count; at++)
-		buffer_uleb(out, node_at(tree, node_in[at])->function);
+		buffer_uleb(out, node_at(tree, node_in[at])->key);
 	json_object_set_new(header, "nodes", json_integer(count));
 	json_object_set_new(header, "functions", describe_functions(tree));
 	return place;

@@ -9,6 +9,7 @@
 #include "formats/lines.h"
 #include "profile/names.h"
 #include "profile/resolver.h"
+#include "query/children.h"
 
 /*
  * Stacks that differ may read the same, so they are merged in a tree of their fields. That also
@@ -23,7 +24,8 @@ struct node {
 struct folder {
 	struct profile *profile;
 	struct intern nodes; /* Node 0 is above the commands. */
-	uint32_t *fields;    /* By frame, once known. */
+	struct children children;
+	uint32_t *fields; /* By frame, once known. */
 	frame_list path;
 };
 
@@ -81,7 +83,7 @@ static uint32_t frame_field(struct folder *folder, uint32_t frame)
 
 static uint32_t add_node(struct folder *folder, uint32_t parent, uint32_t field)
 {
-	return intern_add(&folder->nodes, &(struct node){ parent, field });
+	return children_add(&folder->children, &folder->nodes, &(struct node){ parent, field });
 }
 
 static struct node *node_at(const struct folder *folder, uint32_t node)
@@ -177,11 +179,12 @@ void folded_write(FILE *out, const struct query_result *result)
 		.fields = memory_allocate(result->profile->frames.count, sizeof(*folder.fields)),
 	};
 
-	add_node(&folder, INTERN_ABSENT, 0);
+	intern_append(&folder.nodes, &(struct node){ INTERN_ABSENT });
 	array_for_each(sample, &result->samples)
 		add_sample(&folder, sample);
 	write_tree(out, &folder);
 	intern_release(&folder.nodes);
+	children_release(&folder.children);
 	array_release(&folder.path);
 	free(folder.fields);
 }

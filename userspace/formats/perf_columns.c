@@ -18,6 +18,10 @@ static bool is_sort_key(const struct perf_options *options, enum perf_key key)
 static bool passes(const struct perf_columns *columns, enum perf_key key, uint32_t text)
 {
 	const char *list = columns->options->filters[key];
+
+	if (!list)
+		return true;
+
 	const char *name = profile_string(columns->profile, text);
 	size_t length = strlen(name);
 
@@ -26,7 +30,7 @@ static bool passes(const struct perf_columns *columns, enum perf_key key, uint32
 		if (strncmp(at, name, length) == 0 && (!at[length] || at[length] == ','))
 			return true;
 	}
-	return !list;
+	return false;
 }
 
 static uint32_t task_text(struct profile *profile, uint32_t id, uint32_t name)
@@ -64,11 +68,8 @@ static uint32_t add_place(struct perf_columns *columns, const struct shown_symbo
 	if (by_symbol || is_sort_key(columns->options, SORT_DSO))
 		cells.text[SORT_DSO] = symbol->image;
 	if (by_symbol) {
-		AUTO(memory_release)
-		char *text = string_format("[%c] %s", symbol->kind == IMAGE_KERNEL ? 'k' : '.',
-					   profile_string(columns->profile, symbol->name));
-
-		cells.text[SORT_SYMBOL] = profile_add_string(columns->profile, text);
+		cells.text[SORT_SYMBOL] = symbol->name;
+		cells.is_kernel = symbol->kind == IMAGE_KERNEL;
 		cells.overload = symbol->overload;
 	}
 	return intern_add(&columns->places, &cells);
@@ -157,4 +158,11 @@ const char *perf_columns_text(const struct perf_columns *columns, const struct t
 						 : intern_at(&columns->groups, row->group);
 
 	return profile_string(columns->profile, cells->text[key]);
+}
+
+const char *perf_columns_mark(const struct perf_columns *columns, const struct tally_row *row)
+{
+	const struct perf_cells *cells = intern_at(&columns->places, row->place);
+
+	return cells->is_kernel ? "[k] " : "[.] ";
 }

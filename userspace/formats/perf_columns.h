@@ -9,6 +9,7 @@
 struct perf_cells {
 	uint32_t text[PERF_KEYS];
 	uint32_t overload;
+	uint32_t is_kernel;
 };
 
 struct perf_columns {
@@ -24,5 +25,7 @@ struct perf_columns {
 void perf_columns_build(struct perf_columns *columns, struct query_result *result,
 			const struct perf_options *options);
 void perf_columns_release(struct perf_columns *columns);
+/* A symbol's text does not have its mark, "[k] " or "[.] ". */
 const char *perf_columns_text(const struct perf_columns *columns, const struct tally_row *row,
 			      enum perf_key key);
+const char *perf_columns_mark(const struct perf_columns *columns, const struct tally_row *row);

@@ -253,11 +253,10 @@ static void write_chains(struct drawing *drawing)
 		write_chain(drawing, &links, chains.items[i]);
 }
 
-void perf_graph_write(const struct perf_graph *graph, const struct tally_row *row)
+void perf_graph_write(const struct perf_graph *graph, const struct tally_row *row, uint64_t weight)
 {
 	struct drawing drawing = { graph, &graph->options->graph };
 	enum graph_style style = drawing.options->style;
-	uint64_t weight = graph->options->children ? row->total.weight : row->self.weight;
 
 	if (style == GRAPH_NONE || weight < least_weight(&drawing, weight))
 		return;

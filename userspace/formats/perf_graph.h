@@ -13,4 +13,5 @@ struct perf_graph {
 	uint64_t total_weight;
 };
 
-void perf_graph_write(const struct perf_graph *graph, const struct tally_row *row);
+/* @weight is that of the row's first column. */
+void perf_graph_write(const struct perf_graph *graph, const struct tally_row *row, uint64_t weight);

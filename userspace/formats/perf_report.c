@@ -10,6 +10,10 @@
 #include "formats/perf_graph.h"
 #include "formats/shown.h"
 
+enum {
+	MARK_WIDTH = 4
+};
+
 struct column {
 	enum perf_key key;
 	size_t cell;
@@ -21,6 +25,7 @@ struct line {
 	uint64_t weight; /* That of its first column. */
 	uint64_t self_weight;
 	const char *cells[PERF_KEYS]; /* In the order of the sort keys. */
+	const char *mark;
 	const struct tally_row *row;
 };
 
@@ -53,6 +58,7 @@ static void add_lines(struct table *table)
 {
 	const struct perf_options *options = table->options;
 
+	array_reserve(&table->lines, table->tally.rows.count);
 	array_for_each(row, &table->tally.rows) {
 		struct amount first = options->children ? row->total : row->self;
 		struct line line = { first.weight, row->self.weight, .row = row };
@@ -61,6 +67,7 @@ static void add_lines(struct table *table)
 			continue;
 		for (size_t i = 0; i < options->key_count; i++)
 			line.cells[i] = perf_columns_text(&table->cells, row, options->keys[i]);
+		line.mark = perf_columns_mark(&table->cells, row);
 		array_push(&table->lines, line);
 	}
 	array_sort(&table->lines, compare_lines);
@@ -85,7 +92,11 @@ static void choose_columns(struct table *table)
 		if (!all_single && has_one_value(options, column.key))
 			continue;
 		array_for_each(line, &table->lines) {
-			size_t width = shown_width(line->cells[i]);
+			if (line > table->lines.items && line->cells[i] == line[-1].cells[i])
+				continue;
+
+			size_t width = shown_width(line->cells[i]) +
+				       (column.key == SORT_SYMBOL ? MARK_WIDTH : 0);
 
 			column.width = MAX(column.width, width);
 		}
@@ -158,17 +169,20 @@ static void write_line(struct table *table, const struct line *line)
 		snprintf(table->shares, sizeof(table->shares),
 			 table->options->children ? "%9.2f%%%9.2f%%" : "%9.2f%%",
 			 percent(table, line->weight), percent(table, line->self_weight));
-	fputs(table->shares, out);
+	fputs_unlocked(table->shares, out);
 	if (table->options->show_samples)
 		fprintf(out, "  %12" PRIu64, line->row->self.count);
 	for (size_t i = 0; i < table->column_count; i++) {
 		struct column column = table->columns[i];
-		bool is_ragged = column.key == SORT_SYMBOL && i + 1 == table->column_count;
 
-		fputs("  ", out);
-		shown_write_padded(out, line->cells[column.cell], is_ragged ? 0 : column.width);
+		fputs_unlocked("  ", out);
+		if (column.key == SORT_SYMBOL) {
+			fputs_unlocked(line->mark, out);
+			column.width = i + 1 == table->column_count ? 0 : column.width - MARK_WIDTH;
+		}
+		shown_write_padded(out, line->cells[column.cell], column.width);
 	}
-	fputc('\n', out);
+	putc_unlocked('\n', out);
 }
 
 static void write_lines(struct table *table, double percent_limit)
@@ -186,7 +200,7 @@ static void write_lines(struct table *table, double percent_limit)
 		if (percent(table, line->weight) < percent_limit)
 			break;
 		write_line(table, line);
-		perf_graph_write(&graph, line->row);
+		perf_graph_write(&graph, line->row, line->weight);
 	}
 }
 

@@ -1,30 +1,59 @@
 #include "formats/shown.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <string.h>
+#include <wchar.h>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "query/moment.h"
+
+/* Of the printable ASCII at the start, which is all of nearly every name. */
+static size_t plain_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	return length;
+}
 
 uint32_t shown_text(struct profile *profile, const char *raw)
 {
+	if (!raw[plain_length(raw)])
+		return profile_add_string(profile, raw);
+
 	AUTO(memory_release) char *text = text_escape(raw);
 
 	return profile_add_string(profile, text);
 }
 
+static size_t wide_width(const char *text)
+{
+	static locale_t utf8;
+	size_t length = strlen(text);
+	AUTO(memory_release) wchar_t *wide = memory_allocate(length + 1, sizeof(*wide));
+
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+
+	locale_t previous = uselocale(utf8);
+	int width = mbstowcs(wide, text, length) == (size_t)-1 ? -1 : wcswidth(wide, length);
+
+	uselocale(previous);
+	return width < 0 ? length : (size_t)width;
+}
+
 size_t shown_width(const char *text)
 {
-	size_t width = 0;
+	size_t plain = plain_length(text);
 
-	for (; *text; text++)
-		width += (*text & 0xc0) != 0x80;
-	return width;
+	return plain + (text[plain] ? wide_width(text + plain) : 0);
 }
 
 void shown_write_padded(FILE *out, const char *text, size_t width)
 {
-	fputs(text, out);
+	fputs_unlocked(text, out);
 	for (size_t used = width ? shown_width(text) : 0; used < width; used++)
 		putc_unlocked(' ', out);
 }
@@ -47,17 +76,13 @@ static void write_fact(FILE *out, const char *key, const char *raw)
 void shown_write_host(FILE *out, const struct query_summary *summary)
 {
 	const struct stream *stream = &summary->stream;
-	time_t end = summary->window.until_ms / MS_PER_SECOND;
 	AUTO(memory_release)
 	char *event =
 		string_format("name = %s, sample_period = %" PRIu64, stream->event, stream->period);
-	struct tm calendar;
-	char date[64] = "";
 
-	if (localtime_r(&end, &calendar))
-		strftime(date, sizeof(date), "%a %b %e %T %Y", &calendar);
 	fputs("# ========\n", out);
-	write_fact(out, "captured on   ", date);
+	write_fact(out, "captured on   ",
+		   moment_format(summary->window.until_ms, "%a %b %e %T %Y").text);
 	write_fact(out, "hostname", stream->host);
 	write_fact(out, "os release", stream->kernel);
 	write_fact(out, "stacklog version", STACKLOG_VERSION);

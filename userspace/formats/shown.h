@@ -8,7 +8,7 @@
 
 /* Returns @raw escaped, as a string of @profile. Texts that read the same have the same id. */
 uint32_t shown_text(struct profile *profile, const char *raw);
-/* In characters. @text must be escaped. */
+/* The columns of a terminal that @text takes. It must be escaped. */
 size_t shown_width(const char *text);
 /* Writes @text, which must be escaped, then spaces up to @width. */
 void shown_write_padded(FILE *out, const char *text, size_t width);

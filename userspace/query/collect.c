@@ -1,13 +1,13 @@
 /* Merges the selected samples of every segment into one dictionary. */
 #include "profile/copy.h"
 #include "query/amount.h"
-#include "query/memo.h"
+#include "query/children.h"
 #include "query/query.h"
 
 struct merged_sample {
-	int64_t time_ms;
-	uint32_t thread;
 	uint32_t stack;
+	uint32_t thread;
+	int64_t time_ms;
 	struct amount amount;
 };
 
@@ -16,6 +16,9 @@ struct collector {
 	struct query_result *result;
 	int64_t since_ms;
 	struct intern merged;
+	/* Of the result: a stack's callees, and the threads that ran it. */
+	struct children callees, threads;
+	id_memo function_frames; /* Two for each of its functions: plain, and inlined. */
 	/* Of the segment being read. */
 	const struct profile *segment;
 	struct profile_copier *copier;
@@ -23,22 +26,33 @@ struct collector {
 	struct stack_fold bare_stacks;
 };
 
+static uint32_t copy_bare_frame(struct collector *collector, const struct profile_frame *frame)
+{
+	uint32_t function = profile_copy_function(collector->copier, frame->function);
+
+	if (!function && !frame->inlined)
+		return 0;
+
+	uint32_t *copy = memo_at(&collector->function_frames, 2 * function + frame->inlined);
+
+	if (*copy == MEMO_UNKNOWN)
+		*copy = intern_append(
+			&collector->result->profile->frames,
+			&(struct profile_frame){ function, .inlined = frame->inlined });
+	return *copy;
+}
+
 /* Copies a stack without its offsets and lines. */
 static uint32_t extend_bare(void *context, uint32_t parent, uint32_t stack)
 {
 	struct collector *collector = context;
-	struct profile *profile = collector->result->profile;
 	uint32_t frame = profile_stack(collector->segment, stack)->frame;
 	uint32_t *bare = memo_at(&collector->bare_frames, frame);
 
-	if (*bare == MEMO_UNKNOWN) {
-		const struct profile_frame *entry = profile_frame(collector->segment, frame);
-		uint32_t function = profile_copy_function(collector->copier, entry->function);
-
-		*bare = profile_add_frame(
-			profile, (struct profile_frame){ function, .inlined = entry->inlined });
-	}
-	return profile_add_stack(profile, (struct profile_stack){ parent, *bare });
+	if (*bare == MEMO_UNKNOWN)
+		*bare = copy_bare_frame(collector, profile_frame(collector->segment, frame));
+	return children_add(&collector->callees, &collector->result->profile->stacks,
+			    &(struct profile_stack){ parent, *bare });
 }
 
 static void begin_segment(void *context, struct profile *profile)
@@ -72,12 +86,14 @@ static void take_sample(void *context, const struct sample *sample)
 		return;
 	}
 
-	struct merged_sample key = { collector->since_ms, copy.thread, copy.stack };
+	struct merged_sample key = { copy.stack, copy.thread, collector->since_ms };
 
 	if (step)
 		key.time_ms += (sample->time_ms - collector->since_ms) / step * step;
 
-	struct merged_sample *merged = intern_get(&collector->merged, &key);
+	uint32_t id = step ? intern_add(&collector->merged, &key)
+			   : children_add(&collector->threads, &collector->merged, &key);
+	struct merged_sample *merged = intern_at(&collector->merged, id);
 
 	amount_add(&merged->amount, (struct amount){ sample->count, sample->weight });
 }
@@ -127,6 +143,9 @@ struct error *query_collect(const struct query *query, struct query_detail detai
 	struct error *err = query_run(query, &sink, &out->summary);
 
 	end_segment(&collector);
+	array_release(&collector.function_frames);
+	children_release(&collector.callees);
+	children_release(&collector.threads);
 	array_reserve(&out->samples, collector.merged.count);
 	for (uint32_t id = 0; id < collector.merged.count; id++) {
 		const struct merged_sample *merged = intern_at(&collector.merged, id);

@@ -7,17 +7,17 @@
 enum {
 	HOLDS_FUNCTION = 8,
 	LEAF_IS_KEPT = 16,
-	INHERITED = HOLDS_FUNCTION | SIEVE_TRUNCATED,
+	GAINS_NAME = 32, /* The resolver knows one of its unnamed frames. */
+	INHERITED = HOLDS_FUNCTION | SIEVE_TRUNCATED | GAINS_NAME,
 };
 
 struct sieve {
 	const struct query *query;
 	struct profile *profile;
 	bool filters_cpus;
-	id_memo kept_threads, function_facts;
+	id_memo kept_threads, function_facts, frame_facts;
 	struct stack_fold facts, resolved;
-	/* For each frame, where its replacements start in the list, which has a count before each.
-	 */
+	/* For each frame, where the list has the count of its replacements, which follow. */
 	id_memo replacement_starts;
 	frame_list replacements;
 };
@@ -51,15 +51,6 @@ static uint32_t start_facts(void *context, enum stack_root root)
 	return facts | (root == ROOT_WHOLE ? 0 : SIEVE_TRUNCATED);
 }
 
-static uint32_t extend_facts(void *context, uint32_t parent_facts, uint32_t stack)
-{
-	struct sieve *sieve = context;
-	uint32_t frame = profile_stack(sieve->profile, stack)->frame;
-
-	return (parent_facts & INHERITED) |
-	       function_facts(sieve, profile_frame(sieve->profile, frame)->function);
-}
-
 /* Returns a count, which the frames that stand for @frame follow. */
 static const uint32_t *replace_frame(struct sieve *sieve, uint32_t frame)
 {
@@ -76,14 +67,39 @@ static const uint32_t *replace_frame(struct sieve *sieve, uint32_t frame)
 	return &list->items[*start];
 }
 
+static bool is_replaced(struct sieve *sieve, uint32_t frame)
+{
+	const uint32_t *frames = replace_frame(sieve, frame);
+
+	return frames[0] != 1 || frames[1] != frame;
+}
+
+static uint32_t extend_facts(void *context, uint32_t parent_facts, uint32_t stack)
+{
+	struct sieve *sieve = context;
+	const struct query *query = sieve->query;
+	uint32_t frame = profile_stack(sieve->profile, stack)->frame;
+	uint32_t *facts = memo_at(&sieve->frame_facts, frame);
+
+	if (*facts == MEMO_UNKNOWN) {
+		*facts = function_facts(sieve, profile_frame(sieve->profile, frame)->function);
+		if ((*facts & SIEVE_UNNAMED) && query->resolver && !query->resolves_named &&
+		    is_replaced(sieve, frame))
+			*facts |= GAINS_NAME;
+	}
+	return (parent_facts & INHERITED) | *facts;
+}
+
 static uint32_t extend_resolved(void *context, uint32_t parent, uint32_t stack)
 {
 	struct sieve *sieve = context;
 	struct profile_stack node = *profile_stack(sieve->profile, stack);
+
+	if (parent == node.parent && !is_replaced(sieve, node.frame))
+		return stack;
+
 	const uint32_t *frames = replace_frame(sieve, node.frame);
 
-	if (parent == node.parent && frames[0] == 1 && frames[1] == node.frame)
-		return stack;
 	/* Appending spares indexing all stacks; sinks do not count on like stacks sharing an id. */
 	for (uint32_t i = 1; i <= frames[0]; i++)
 		parent = intern_append(&sieve->profile->stacks,
@@ -111,6 +127,7 @@ void sieve_destroy(struct sieve *sieve)
 		return;
 	array_release(&sieve->kept_threads);
 	array_release(&sieve->function_facts);
+	array_release(&sieve->frame_facts);
 	stack_fold_release(&sieve->facts);
 	stack_fold_release(&sieve->resolved);
 	array_release(&sieve->replacement_starts);
@@ -127,11 +144,15 @@ unsigned sieve_test(struct sieve *sieve, struct sample *sample)
 		*is_kept = filter_keeps_thread(query->filter, sieve->profile, sample->thread);
 	if (!*is_kept || (sieve->filters_cpus && !filter_keeps_cpu(query->filter, sample->cpu)))
 		return 0;
-	if (query->resolver)
+
+	uint32_t facts = query->resolves_named
+				 ? 0
+				 : stack_fold(&sieve->facts, sieve->profile, sample->stack);
+
+	if (query->resolves_named || (facts & GAINS_NAME)) {
 		sample->stack = stack_fold(&sieve->resolved, sieve->profile, sample->stack);
-
-	uint32_t facts = stack_fold(&sieve->facts, sieve->profile, sample->stack);
-
+		facts = stack_fold(&sieve->facts, sieve->profile, sample->stack);
+	}
 	if (!(facts & HOLDS_FUNCTION) || !(facts & LEAF_IS_KEPT))
 		return 0;
 	return SIEVE_KEPT | (facts & (SIEVE_TRUNCATED | SIEVE_UNNAMED));

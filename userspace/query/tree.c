@@ -18,14 +18,16 @@ struct tree *tree_create(void)
 
 void tree_destroy(struct tree *tree)
 {
-	if (tree)
-		intern_release(&tree->nodes);
+	if (!tree)
+		return;
+	intern_release(&tree->nodes);
+	children_release(&tree->children);
 	free(tree);
 }
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t key)
 {
-	return intern_add(&tree->nodes, &(struct tree_node){ parent, key });
+	return children_add(&tree->children, &tree->nodes, &(struct tree_node){ parent, key });
 }
 
 void tree_add(struct tree *tree, uint32_t node, struct amount amount)

@@ -1,9 +1,9 @@
 /* A call tree whose nodes carry keys of the caller's choice, such as the ids of names. */
 #pragma once
 
-#include "base/intern.h"
 #include "base/scope.h"
 #include "query/amount.h"
+#include "query/children.h"
 
 enum {
 	TREE_ROOT = 0
@@ -21,6 +21,7 @@ struct tree_node {
 
 struct tree {
 	struct intern nodes;
+	struct children children;
 };
 
 struct tree *tree_create(void);
