@@ -11,6 +11,8 @@ import pytest
 from support import Store, require, run, stacklog
 
 START = 1772359200
+# Debian's has pprof built. A newer Go would first spend most of a minute compiling it.
+GO = "/usr/lib/go/bin/go"
 
 
 def script(host, pid, period, offset, lost):
@@ -45,7 +47,7 @@ def hosts(tmp_path_factory):
 ])
 def test_a_slice_answers_as_its_source(hosts, tmp_path, selection):
     source = "--store", hosts[1], *selection
-    part = Store(tmp_path / "part.slog")
+    part = Store(tmp_path / "part.slice")
     hosts[0].run("export", "--format", "stacklog", "-o", part, *source)
     for keys in "function", "host,pid,thread", "label:team":
         assert part.top("--by", keys) == hosts[0].top("--by", keys, *source)
@@ -59,7 +61,7 @@ def test_a_slice_answers_as_its_source(hosts, tmp_path, selection):
 
 
 def test_a_slice_can_be_piped_and_may_be_empty(hosts, tmp_path):
-    part = Store(tmp_path / "part.slog")
+    part = Store(tmp_path / "part.slice")
     result = hosts[0].run("export", "--format", "stacklog", "--comm", "none", text=False)
     assert b"no match" in result.stderr
     part.path.write_bytes(result.stdout)
@@ -99,8 +101,8 @@ def test_go_pprof_agrees(hosts, tmp_path):
     top = hosts[0].top()
 
     def pprof(*flags):
-        return run(require("go"), "tool", "pprof", "-top", "-symbolize=none", *flags, profile,
-                   env={"GOTOOLCHAIN": "local"}).stdout
+        return run(require(GO), "tool", "pprof", "-top", "-symbolize=none", *flags, profile,
+                   env={"GOROOT": ""}).stdout
 
     assert f"of {top['cpu_seconds']:g}s total" in pprof("-unit=s")
     counted = pprof("-sample_index=samples")

@@ -40,7 +40,7 @@ def recording(tmp_path_factory):
     return Recording(tmp_path_factory.mktemp("perf"), "-g")
 
 
-UNNAMED = re.compile(r"([\w.\[\]][^ %]*\+)?0x[0-9a-f]+$|\b(0{16}|0)$|\[unknown\]$")
+UNNAMED = re.compile(r"([A-Za-z_.\[][^ %]*\+)?0x[0-9a-f]+$|\b(0{16}|0)$|\[unknown\]$")
 
 
 def comparable(text):
