@@ -126,15 +126,3 @@ struct error *baseline_open(struct baseline *baseline, struct query *base, struc
 		keep_apart(baseline, &base->window, &current->window);
 	return err;
 }
-
-struct error *baseline_collect(struct baseline *baseline, struct query_detail detail,
-			       struct query_result *base, struct query_result *current)
-{
-	AUTO(query_release) struct query base_query = { 0 };
-	AUTO(query_release) struct query current_query = { 0 };
-
-	*base = *current = (struct query_result){ 0 };
-	return baseline_open(baseline, &base_query, &current_query)
-		       ?: query_collect(&base_query, detail, base)
-		       ?: query_collect(&current_query, detail, current);
-}

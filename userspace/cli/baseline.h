@@ -16,6 +16,3 @@ DEFINE_RELEASE(baseline, baseline_destroy)
 bool baseline_is_given(const struct baseline *baseline);
 /* As selection_open(), for both sides. They have the same filters. */
 struct error *baseline_open(struct baseline *baseline, struct query *base, struct query *current);
-/* As selection_collect(), for both sides. Each has its own dictionary: match them by names. */
-struct error *baseline_collect(struct baseline *baseline, struct query_detail detail,
-			       struct query_result *base, struct query_result *current);

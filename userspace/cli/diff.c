@@ -5,21 +5,14 @@
 #include "cli/columns.h"
 #include "cli/command.h"
 #include "cli/json.h"
-#include "cli/option.h"
+#include "cli/rows.h"
 #include "cli/terminal.h"
 #include "query/comparison.h"
-
-enum {
-	DEFAULT_ROWS = 20
-};
 
 struct diff {
 	struct selection *selection;
 	struct baseline *baseline;
-	struct keys keys;
-	enum table_measure measure;
-	size_t limit;
-	bool json;
+	struct row_options rows;
 };
 
 struct outcome {
@@ -28,17 +21,11 @@ struct outcome {
 	struct comparison comparison;
 };
 
-enum {
-	OPTION_BY = 0x100,
-	OPTION_SORT,
-	OPTION_JSON,
-};
-
 static const struct argp_option options[] = {
-	{ "by", OPTION_BY, "KEYS", 0, "Group by " OPTION_KEYS_HELP " (default: function)" },
+	{ "by", OPTION_BY, "KEYS", 0, "Group by " KEYS_HELP " (default: function)" },
 	{ "sort", OPTION_SORT, "self|total", 0,
 	  "Compare time in the function itself (the default), or with all that it calls" },
-	{ "rows", 'n', "N", 0, "Show this many rows; 0 is all (default: 20)" },
+	{ "rows", OPTION_ROWS, "N", 0, "Show this many rows; 0 is all (default: 20)" },
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON" },
 	{ 0 },
 };
@@ -47,20 +34,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct diff *diff = state->input;
 
-	if (key == ARGP_KEY_INIT) {
-		state->child_inputs[0] = diff->baseline;
-		state->child_inputs[1] = diff->selection;
-	} else if (key == OPTION_BY) {
-		option_check("by", keys_parse(argument, &diff->keys));
-	} else if (key == OPTION_SORT) {
-		diff->measure = option_measure("sort", argument);
-	} else if (key == 'n') {
-		diff->limit = option_limit("rows", argument);
-	} else if (key == OPTION_JSON) {
-		diff->json = true;
-	} else {
-		return ARGP_ERR_UNKNOWN;
-	}
+	if (key != ARGP_KEY_INIT)
+		return row_options_parse(&diff->rows, key, argument);
+	state->child_inputs[0] = diff->baseline;
+	state->child_inputs[1] = diff->selection;
 	return 0;
 }
 
@@ -70,8 +47,7 @@ static const struct argp argp = {
 	NULL,
 	"Show which functions use more or fewer cores than in a base window. They are matched by "
 	"name, so the two may be different builds. A change that sampling alone could give is "
-	"marked "
-	"with ~."
+	"marked with ~."
 	"\vExamples:\n"
 	"  stacklog diff --around 14:05 --for 10m --unit api\n"
 	"  stacklog diff --base-since 2h --base-until 1h --since 1h\n"
@@ -139,8 +115,7 @@ static void print_text(const struct outcome *outcome, size_t count)
 		return;
 	}
 	printf("\n%s: %.3f, then %.3f. %zu of %zu rows changed by more than sampling noise; ~ "
-	       "marks "
-	       "the others.\n",
+	       "marks the others.\n",
 	       comparison->has_cores ? "Cores" : "Shares of each window",
 	       comparison_level(comparison, &outcome->base.summary, outcome->base.summary.weight),
 	       comparison_level(comparison, &outcome->current.summary,
@@ -168,18 +143,20 @@ static struct error *show(const struct diff *diff)
 {
 	AUTO(query_release) struct query base = { 0 };
 	AUTO(query_release) struct query current = { 0 };
-	AUTO(outcome_release) struct outcome outcome = { grouping_create(&diff->keys) };
+	AUTO(outcome_release) struct outcome outcome = { grouping_create(&diff->rows.keys) };
 	struct error *err =
 		baseline_open(diff->baseline, &base, &current)
-			?: table_build(&base, outcome.grouping, diff->measure, &outcome.base)
-			?: table_build(&current, outcome.grouping, diff->measure, &outcome.current);
+			?: table_build(&base, outcome.grouping, diff->rows.measure, &outcome.base)
+			?: table_build(&current, outcome.grouping, diff->rows.measure, &outcome.current);
 
 	if (err)
 		return err;
-	outcome.comparison =
-		comparison_create(&outcome.base, &outcome.current, outcome.grouping, diff->measure);
-	(diff->json ? print_json : print_text)(&outcome,
-					       MIN(diff->limit, outcome.comparison.changes.count));
+	outcome.comparison = comparison_create(&outcome.base, &outcome.current, outcome.grouping,
+					       diff->rows.measure);
+
+	size_t count = MIN(diff->rows.limit ?: DEFAULT_ROWS, outcome.comparison.changes.count);
+
+	(diff->rows.json ? print_json : print_text)(&outcome, count);
 	return NULL;
 }
 
@@ -187,16 +164,14 @@ static struct error *run(int argc, char **argv)
 {
 	AUTO(selection_release) struct selection *selection = selection_create();
 	AUTO(baseline_release) struct baseline *baseline = baseline_create(selection);
-	struct diff diff = {
-		selection, baseline, { .across_builds = true }, .limit = DEFAULT_ROWS
-	};
+	struct diff diff = { selection, baseline, row_options_default("function") };
 
-	option_check("by", keys_parse("function", &diff.keys));
+	diff.rows.keys.across_builds = true;
 	argp_parse(&argp, argc, argv, 0, NULL, &diff);
 	if (!baseline_is_given(baseline))
 		return error_usage("there is nothing to compare with; give --around TIME, "
 				   "--base-since and --base-until, or --base-store");
-	selection_prepare_keys(selection, &diff.keys);
+	selection_prepare_keys(selection, &diff.rows.keys);
 	return show(&diff);
 }
 

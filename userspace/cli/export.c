@@ -144,7 +144,7 @@ static const struct argp argp = {
 	"Write samples for another tool, or for a colleague. Without a time, it takes all that is "
 	"stored."
 	"\vExamples:\n"
-	"  stacklog export --format stacklog --at 02:47 --for 5m -o incident.slog\n"
+	"  stacklog export --format stacklog --at 02:47 --for 5m -o incident.slice\n"
 	"  stacklog export --format pprof --since 10m --comm nginx -o cpu.pb.gz",
 	(const struct argp_child[]){ { &selection_argp }, { 0 } },
 };

@@ -39,9 +39,8 @@ static const struct argp_child children[] = { { &selection_argp }, { &baseline_a
 static const struct argp flame_argp = {
 	option_list, parse_option, NULL,
 	"Write one HTML page that needs no network: a flame graph, a timeline, a table of "
-	"functions, "
-	"and bars that compare processes or ranks. Given something to compare with, it shows what "
-	"changed."
+	"functions, and bars that compare processes or ranks. Given something to compare with, "
+	"it shows what changed."
 	"\vExamples:\n  stacklog flame --at 02:47 --for 10m -o spike.html\n"
 	"  stacklog flame --around 14:05 -o deploy.html",
 	children
@@ -97,5 +96,5 @@ static struct error *flame_run(int argc, char **argv)
 	return output_commit(&output);
 }
 
-const struct command flame_command = { "flame", "An interactive flame graph, as one HTML page",
+const struct command flame_command = { "flame", "Write an interactive flame graph as one HTML page",
 				       &flame_argp, flame_run };

@@ -4,13 +4,6 @@
 #include "base/text.h"
 #include "query/moment.h"
 
-json_t *json_of_name(const char *name)
-{
-	AUTO(memory_release) char *escaped = text_escape(name);
-
-	return json_string(escaped);
-}
-
 json_t *json_of_time(int64_t moment)
 {
 	return json_string(moment_format_utc(moment).text);

@@ -3,11 +3,10 @@
 
 #include <jansson.h>
 
+#include "formats/shown.h"
 #include "query/grouping.h"
 #include "query/result.h"
 
-/* A name from outside, escaped as in text. */
-json_t *json_of_name(const char *name);
 json_t *json_of_time(int64_t moment);
 /* null where cores have no meaning. */
 json_t *json_of_cores(const struct query_summary *summary, uint64_t weight);

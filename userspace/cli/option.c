@@ -1,9 +1,8 @@
 #include "cli/option.h"
 
-#include <string.h>
-
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "formats/perf_options.h"
 #include "query/moment.h"
 
 void option_check(const char *name, struct error *error)
@@ -40,24 +39,13 @@ int64_t option_integer(const char *name, const char *text, int64_t least, int64_
 
 double option_percent(const char *name, const char *text)
 {
-	char *end;
-	double percent = strtod(text, &end);
+	double percent = 0;
 
-	if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
-		option_check(name, error_usage("'%s' is not a percentage from 0 to 100", text));
+	option_check(name, perf_parse_percent(text, &percent));
 	return percent;
 }
 
 size_t option_limit(const char *name, const char *text)
 {
 	return (size_t)option_integer(name, text, 0, INT32_MAX) ?: SIZE_MAX;
-}
-
-enum table_measure option_measure(const char *name, const char *text)
-{
-	if (!strcmp(text, "total"))
-		return MEASURE_TOTAL;
-	if (strcmp(text, "self") != 0)
-		option_check(name, error_usage("'%s' is neither self nor total", text));
-	return MEASURE_SELF;
 }

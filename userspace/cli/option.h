@@ -1,8 +1,9 @@
 /* Arguments of the reading commands' options. A bad one is reported, and ends the program. */
 #pragma once
 
-#include "query/keys.h"
-#include "query/table.h"
+#include <stdint.h>
+
+#include "base/error.h"
 
 /* @name is the option's, without dashes. @error may be NULL. */
 void option_check(const char *name, struct error *error);
@@ -15,6 +16,3 @@ int64_t option_integer(const char *name, const char *text, int64_t least, int64_
 double option_percent(const char *name, const char *text);
 /* A limit, where 0 stands for none and gives SIZE_MAX. */
 size_t option_limit(const char *name, const char *text);
-enum table_measure option_measure(const char *name, const char *text);
-
-#define OPTION_KEYS_HELP "a comma list of any of: " KEY_NAMES "NAME"

@@ -145,12 +145,14 @@ static const struct argp argp = {
 static struct error *run(int argc, char **argv)
 {
 	AUTO(selection_release) struct selection *selection = selection_create();
+	AUTO(query_release) struct query query = { 0 };
 	AUTO(query_result_release) struct query_result result = { 0 };
 	struct request request = { selection, perf_report_write, { .perf = PERF_DEFAULTS } };
 
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &request);
 
-	struct error *err = selection_collect(selection, (struct query_detail){ 0 }, &result);
+	struct error *err = selection_open(selection, &query)
+				    ?: query_collect(&query, (struct query_detail){ 0 }, &result);
 
 	if (!err)
 		request.write(stdout, &result, &request.options);

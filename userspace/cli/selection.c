@@ -223,21 +223,3 @@ struct error *selection_open(struct selection *selection, struct query *out)
 {
 	return selection_open_other(selection, &selection->stores, &selection->times, out);
 }
-
-struct error *selection_window(struct selection *selection, struct window *out)
-{
-	AUTO(query_release) struct query query = { 0 };
-	struct error *err = selection_open(selection, &query);
-
-	*out = query.window;
-	return err;
-}
-
-struct error *selection_collect(struct selection *selection, struct query_detail detail,
-				struct query_result *out)
-{
-	AUTO(query_release) struct query query = { 0 };
-
-	*out = (struct query_result){ 0 };
-	return selection_open(selection, &query) ?: query_collect(&query, detail, out);
-}

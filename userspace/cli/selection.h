@@ -19,12 +19,6 @@ DEFINE_RELEASE(selection, selection_destroy)
 
 /* With no time option, take all that the stores hold and not their newest hour. */
 void selection_default_to_everything(struct selection *selection);
-/* Runs the query, with progress on a terminal. The caller releases @out. */
-struct error *selection_collect(struct selection *selection, struct query_detail detail,
-				struct query_result *out);
-/* The window that selection_collect() will use, unless the time or the stores move on meanwhile. */
-struct error *selection_window(struct selection *selection, struct window *out);
-
 /* Adds the companions of @keys, and has source lines looked up if they call for them. */
 void selection_prepare_keys(struct selection *selection, struct keys *keys);
 /* Whether --store was given. Ask before opening. */

@@ -3,33 +3,26 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/option.h"
+#include "cli/rows.h"
 #include "cli/selection.h"
 #include "cli/timeline_chart.h"
 
-enum {
-	DEFAULT_ROWS = 20
-};
-
 struct timeline {
 	struct selection *selection;
-	struct keys keys;
+	struct row_options rows;
 	int64_t step_ms;
-	size_t limit;
-	bool json;
 };
 
 enum {
-	OPTION_BY = 0x100,
-	OPTION_STEP,
-	OPTION_JSON,
+	OPTION_STEP = FIRST_OWN_OPTION
 };
 
 static const struct argp_option options[] = {
-	{ "by", OPTION_BY, "KEYS", 0, "Split by " OPTION_KEYS_HELP " (default: comm)" },
+	{ "by", OPTION_BY, "KEYS", 0, "Split by " KEYS_HELP " (default: comm)" },
 	{ "step", OPTION_STEP, "DURATION", 0,
 	  "The time that a line covers (default: a round one that gives up to about 60 lines)" },
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON" },
-	{ "rows", 'n', "N", 0,
+	{ "rows", OPTION_ROWS, "N", 0,
 	  "In JSON, give this many rows for each step; 0 is all (default: 20)" },
 	{ 0 },
 };
@@ -40,16 +33,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = timeline->selection;
-	else if (key == OPTION_BY)
-		option_check("by", keys_parse(argument, &timeline->keys));
 	else if (key == OPTION_STEP)
 		timeline->step_ms = option_duration("step", argument);
-	else if (key == 'n')
-		timeline->limit = option_limit("rows", argument);
-	else if (key == OPTION_JSON)
-		timeline->json = true;
 	else
-		return ARGP_ERR_UNKNOWN;
+		return row_options_parse(&timeline->rows, key, argument);
 	return 0;
 }
 
@@ -58,8 +45,7 @@ static const struct argp argp = {
 	parse_option,
 	NULL,
 	"Draw how many cores were busy over time, and with what. Gaps in recording and the peak "
-	"are "
-	"marked; if there is a spike, the last line says when it began and what caused it."
+	"are marked; if there is a spike, the last line says when it began and what caused it."
 	"\vExamples:\n"
 	"  stacklog timeline --at 02:47 --for 30m --by pid\n"
 	"  stacklog timeline --since yesterday --step 1h --by unit",
@@ -121,15 +107,15 @@ static void print_json(const struct series *series, const struct grouping *group
 static struct error *show(const struct timeline *timeline)
 {
 	AUTO(query_release) struct query query = { 0 };
-	AUTO(grouping_release) struct grouping *grouping = grouping_create(&timeline->keys);
+	AUTO(grouping_release) struct grouping *grouping = grouping_create(&timeline->rows.keys);
 	AUTO(series_release) struct series series = { 0 };
 	struct error *err = selection_open(timeline->selection, &query)
 				    ?: series_build(&query, grouping, timeline->step_ms, &series);
 
 	if (err)
 		return err;
-	if (timeline->json) {
-		print_json(&series, grouping, timeline->limit);
+	if (timeline->rows.json) {
+		print_json(&series, grouping, timeline->rows.limit ?: DEFAULT_ROWS);
 		return NULL;
 	}
 	columns_print_summary("", &series.summary);
@@ -141,11 +127,10 @@ static struct error *show(const struct timeline *timeline)
 static struct error *run(int argc, char **argv)
 {
 	AUTO(selection_release) struct selection *selection = selection_create();
-	struct timeline timeline = { selection, .limit = DEFAULT_ROWS };
+	struct timeline timeline = { selection, row_options_default("comm") };
 
-	option_check("by", keys_parse("comm", &timeline.keys));
 	argp_parse(&argp, argc, argv, 0, NULL, &timeline);
-	selection_prepare_keys(selection, &timeline.keys);
+	selection_prepare_keys(selection, &timeline.rows.keys);
 	return show(&timeline);
 }
 

@@ -7,11 +7,11 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/option.h"
+#include "cli/rows.h"
 #include "cli/selection.h"
 #include "cli/terminal.h"
 
 enum {
-	DEFAULT_ROWS = 20,
 	LINES_AROUND_ROWS = 5,
 	WATCH_PAUSE_MS = 2000,
 	WATCH_WINDOW_MS = 10000,
@@ -19,25 +19,19 @@ enum {
 
 struct top {
 	struct selection *selection;
-	struct keys keys;
-	enum table_measure order;
-	size_t limit;     /* 0 if not given. */
+	struct row_options rows;
 	int64_t pause_ms; /* 0 unless watching. */
-	bool json;
 };
 
 enum {
-	OPTION_BY = 0x100,
-	OPTION_SORT,
-	OPTION_WATCH,
-	OPTION_JSON,
+	OPTION_WATCH = FIRST_OWN_OPTION
 };
 
 static const struct argp_option options[] = {
-	{ "by", OPTION_BY, "KEYS", 0, "Group by " OPTION_KEYS_HELP " (default: function)" },
+	{ "by", OPTION_BY, "KEYS", 0, "Group by " KEYS_HELP " (default: function)" },
 	{ "sort", OPTION_SORT, "self|total", 0,
 	  "Order by time in the function itself (the default), or with all that it calls" },
-	{ "rows", 'n', "N", 0, "Show this many rows; 0 is all (default: 20)" },
+	{ "rows", OPTION_ROWS, "N", 0, "Show this many rows; 0 is all (default: 20)" },
 	{ "watch", OPTION_WATCH, "DURATION", OPTION_ARG_OPTIONAL,
 	  "Refresh this often (default: 2s); without a time, show the last 10 seconds stored" },
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON" },
@@ -50,18 +44,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = top->selection;
-	else if (key == OPTION_BY)
-		option_check("by", keys_parse(argument, &top->keys));
-	else if (key == OPTION_SORT)
-		top->order = option_measure("sort", argument);
-	else if (key == 'n')
-		top->limit = option_limit("rows", argument);
 	else if (key == OPTION_WATCH)
 		top->pause_ms = argument ? option_duration("watch", argument) : WATCH_PAUSE_MS;
-	else if (key == OPTION_JSON)
-		top->json = true;
 	else
-		return ARGP_ERR_UNKNOWN;
+		return row_options_parse(&top->rows, key, argument);
 	return 0;
 }
 
@@ -70,8 +56,8 @@ static const struct argp argp = {
 	parse_option,
 	NULL,
 	"Show what used the most CPU time. SELF is the share of samples taken in a function "
-	"itself, "
-	"TOTAL adds all that it called, and CORES is how many cores SELF kept busy on average."
+	"itself, TOTAL adds all that it called, and CORES is how many cores SELF kept busy on "
+	"average."
 	"\vExamples:\n"
 	"  stacklog top --at 02:47 --for 2m\n"
 	"  stacklog top --since 1h --by unit\n"
@@ -154,28 +140,27 @@ static bool lacks_lines(const struct table *table, const struct grouping *groupi
 static struct error *show(const struct top *top)
 {
 	AUTO(query_release) struct query query = { 0 };
-	AUTO(grouping_release) struct grouping *grouping = grouping_create(&top->keys);
+	AUTO(grouping_release) struct grouping *grouping = grouping_create(&top->rows.keys);
 	AUTO(table_release) struct table table = { 0 };
-	bool redraws = top->pause_ms && !top->json && terminal_is_screen();
+	bool redraws = top->pause_ms && !top->rows.json && terminal_is_screen();
 	size_t height = redraws ? terminal_height() : 0;
 	size_t limit = height > LINES_AROUND_ROWS ? height - LINES_AROUND_ROWS : DEFAULT_ROWS;
 	struct error *err = selection_open(top->selection, &query)
-				    ?: table_build(&query, grouping, top->order, &table);
+				    ?: table_build(&query, grouping, top->rows.measure, &table);
 
 	if (err)
 		return err;
 	if (!top->pause_ms && lacks_lines(&table, grouping))
 		log_note("no source lines were found; they come from debug files, through "
-			 "--debug-dir "
-			 "or $DEBUGINFOD_URLS");
-	limit = MIN(top->limit ?: limit, table.rows.count);
+			 "--debug-dir or $DEBUGINFOD_URLS");
+	limit = MIN(top->rows.limit ?: limit, table.rows.count);
 	/* Long lines are not wrapped while redrawing, or they would push the first rows away. */
 	if (redraws)
 		fputs("\033[H\033[2J\033[?7l", stdout);
-	(top->json ? print_json : print_text)(&table, grouping, limit);
+	(top->rows.json ? print_json : print_text)(&table, grouping, limit);
 	if (redraws)
 		fputs("\033[?7h", stdout);
-	else if (top->pause_ms && !top->json)
+	else if (top->pause_ms && !top->rows.json)
 		putchar('\n');
 	return NULL;
 }
@@ -183,11 +168,10 @@ static struct error *show(const struct top *top)
 static struct error *run(int argc, char **argv)
 {
 	AUTO(selection_release) struct selection *selection = selection_create();
-	struct top top = { selection };
+	struct top top = { selection, row_options_default("function") };
 
-	option_check("by", keys_parse("function", &top.keys));
 	argp_parse(&argp, argc, argv, 0, NULL, &top);
-	selection_prepare_keys(selection, &top.keys);
+	selection_prepare_keys(selection, &top.rows.keys);
 	if (top.pause_ms)
 		selection_times(selection)->default_ms = WATCH_WINDOW_MS;
 

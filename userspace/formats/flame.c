@@ -10,16 +10,17 @@
 #include <sys/param.h>
 #include <zlib.h>
 
-#include "base/clock.h"
 #include "formats/flame_groups.h"
-#include "formats/flame_text.h"
 #include "formats/flame_tree.h"
+#include "formats/shown.h"
 #include "query/coverage.h"
 #include "query/moment.h"
 
 /* Browsers cannot hold a string of 512 MiB, and base64 adds a third. */
 #define MOST_PACKED_BYTES (256u << 20)
 #define MOST_STEPS 400
+/* A shorter step holds so few samples that the timeline would show only noise. */
+#define SHORTEST_STEP_MS 200
 #define DATA_MARK "@DATA@"
 
 __asm__(".pushsection .rodata\n"
@@ -101,23 +102,14 @@ static void encode_rows(struct side *side, const uint32_t *place, struct buffer 
 
 int64_t flame_step(struct window window)
 {
-	/* A step under 200 ms holds so few samples that the timeline would show only noise. */
-	static const double seconds[] = { 0.2, 0.5, 1,   2,    5,    10,    30,    60,
-					  120, 300, 600, 1800, 3600, 10800, 21600, 43200 };
-	const int64_t day_ms = 86400 * MS_PER_SECOND;
-	int64_t least_ms = (window.until_ms - window.since_ms - 1) / MOST_STEPS + 1;
-
-	for (size_t i = 0; i < COUNT_OF(seconds); i++)
-		if ((int64_t)(seconds[i] * MS_PER_SECOND) >= least_ms)
-			return (int64_t)(seconds[i] * MS_PER_SECOND);
-	return (least_ms / day_ms + 1) * day_ms;
+	return moment_round_step(window.until_ms - window.since_ms, MOST_STEPS, SHORTEST_STEP_MS);
 }
 
 /* The page shows times in the zone in which it was written, wherever it is opened. */
 static json_t *describe_time(int64_t time_ms)
 {
 	return json_pack("[IIo]", (json_int_t)time_ms, (json_int_t)moment_zone_offset(time_ms),
-			 flame_text(moment_format(time_ms, "%Z").text));
+			 json_of_name(moment_format(time_ms, "%Z").text));
 }
 
 /* The times at which steps start, then the end of the last. */
@@ -135,12 +127,9 @@ static json_t *describe_edges(struct window window, int64_t step_ms)
 static json_t *describe_recorded(const struct query_result *result, int64_t step_ms)
 {
 	struct window window = result->summary.window;
-	AUTO(array_release) coverage_list coverage = { 0 };
+	AUTO(array_release) coverage_list coverage = coverage_of_result(result);
 	json_t *recorded = json_array();
 
-	array_for_each(interval, &result->intervals)
-		coverage_add(&coverage, (struct window){ interval->since_ms, interval->until_ms });
-	coverage_merge(&coverage);
 	for (int64_t at = window.since_ms; at < window.until_ms; at += step_ms) {
 		int64_t sum = 0;
 
@@ -160,7 +149,7 @@ static json_t *describe_side(const struct side *side)
 	const struct query_summary *summary = &side->result->summary;
 	AUTO(memory_release) char *description = query_summary_describe(summary);
 
-	return json_pack("{so sI sI sI sf sf sf so so}", "description", flame_text(description),
+	return json_pack("{so sI sI sI sf sf sf so so}", "description", json_of_name(description),
 			 "rows", (json_int_t)side->rows.count, "threads",
 			 (json_int_t)side->result->profile->threads.count, "period",
 			 (json_int_t)summary->stream.period, "lost", summary->lost_share,
@@ -189,7 +178,7 @@ static void encode(const struct query_result *result, int64_t step_ms,
 		"{so so? so so sb}", "result", describe_side(&after), "baseline",
 		baseline ? describe_side(&before) : NULL, "groupings",
 		flame_groups_describe(result->profile, baseline ? baseline->profile : NULL),
-		"event", flame_text(stream->event), "cpu", stream->event_kind == EVENT_CPU);
+		"event", json_of_name(stream->event), "cpu", stream->event_kind == EVENT_CPU);
 	AUTO(memory_release) uint32_t *place = flame_tree_encode(tree, header, &columns);
 	AUTO(memory_release) char *text = json_dumps(header, JSON_COMPACT);
 

@@ -1,9 +1,10 @@
 #include "formats/flame_groups.h"
 
 #include "base/memory.h"
-#include "formats/flame_text.h"
+#include "formats/ranks.h"
+#include "formats/shown.h"
 
-struct grouping {
+struct bar_key {
 	const char *title;
 	/* Returns the name of the thread's group, or NULL if it is in none. The caller frees it. */
 	char *(*name)(const struct profile *profile, const struct profile_thread *thread);
@@ -21,10 +22,8 @@ static char *label_of(const struct profile *profile, const struct profile_thread
 
 static char *rank_of(const struct profile *profile, const struct profile_thread *thread)
 {
-	static const char *const keys[] = { "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID" };
-
-	for (size_t i = 0; i < COUNT_OF(keys); i++) {
-		const char *rank = profile_find_label(profile, thread->labels, keys[i]);
+	for (size_t i = 0; i < COUNT_OF(rank_labels); i++) {
+		const char *rank = profile_find_label(profile, thread->labels, rank_labels[i]);
 
 		if (rank)
 			return string_format("rank %s", rank);
@@ -39,12 +38,12 @@ static char *host_of(const struct profile *profile, const struct profile_thread 
 
 static char *command_of(const struct profile *profile, const struct profile_thread *thread)
 {
-	return string_copy(flame_known(profile_string(profile, thread->comm)));
+	return string_copy(shown_name(profile_string(profile, thread->comm)));
 }
 
 static char *name_with_id(const struct profile *profile, uint32_t name, uint32_t id, uint32_t host)
 {
-	return string_format("%s %u%s%s", flame_known(profile_string(profile, name)), id,
+	return string_format("%s %u%s%s", shown_name(profile_string(profile, name)), id,
 			     host ? " on " : "", profile_string(profile, host));
 }
 
@@ -68,7 +67,7 @@ static char *container_of(const struct profile *profile, const struct profile_th
 	return label_of(profile, thread, LABEL_CONTAINER);
 }
 
-static const struct grouping groupings[] = {
+static const struct bar_key bar_keys[] = {
 	{ "Rank", rank_of },
 	{ "Host", host_of },
 	{ "Process", process_of, .by_id = true },
@@ -79,16 +78,16 @@ static const struct grouping groupings[] = {
 };
 
 /* A group's index is the id of its name in @names, where 0 is the empty string. */
-static void assign_threads(const struct grouping *grouping, const struct profile *profile,
-			   bool with_host, struct profile *names, json_t *of)
+static void assign_threads(const struct bar_key *key, const struct profile *profile, bool with_host,
+			   struct profile *names, json_t *of)
 {
 	json_array_append_new(of, json_integer(0));
 	for (uint32_t id = 1; id < profile->threads.count; id++) {
 		struct profile_thread thread = *profile_thread(profile, id);
 
-		if (grouping->by_id && !with_host)
+		if (key->by_id && !with_host)
 			thread.host = 0;
-		AUTO(memory_release) char *name = grouping->name(profile, &thread);
+		AUTO(memory_release) char *name = key->name(profile, &thread);
 
 		json_array_append_new(of, json_integer(profile_add_string(names, name)));
 	}
@@ -102,27 +101,27 @@ static bool has_several_hosts(const struct profile *profile)
 	return false;
 }
 
-static json_t *describe(const struct grouping *grouping, const struct profile *profile,
+static json_t *describe(const struct bar_key *key, const struct profile *profile,
 			const struct profile *baseline)
 {
 	AUTO(profile_release) struct profile *names = profile_create();
 	json_t *texts = json_pack("[s]", "(none)");
 	json_t *of = json_array();
 
-	assign_threads(grouping, profile, has_several_hosts(profile), names, of);
+	assign_threads(key, profile, has_several_hosts(profile), names, of);
 	if (baseline)
-		assign_threads(grouping, baseline, false, names, of);
+		assign_threads(key, baseline, false, names, of);
 	for (uint32_t id = 1; id < names->strings.count; id++)
-		json_array_append_new(texts, flame_text(profile_string(names, id)));
-	return json_pack("{ss so so}", "title", grouping->title, "names", texts, "of", of);
+		json_array_append_new(texts, json_of_name(profile_string(names, id)));
+	return json_pack("{ss so so}", "title", key->title, "names", texts, "of", of);
 }
 
 json_t *flame_groups_describe(const struct profile *profile, const struct profile *baseline)
 {
 	json_t *all = json_array();
 
-	for (size_t i = 0; i < COUNT_OF(groupings); i++)
-		if (!baseline || !groupings[i].by_id)
-			json_array_append_new(all, describe(&groupings[i], profile, baseline));
+	for (size_t i = 0; i < COUNT_OF(bar_keys); i++)
+		if (!baseline || !bar_keys[i].by_id)
+			json_array_append_new(all, describe(&bar_keys[i], profile, baseline));
 	return all;
 }

@@ -1,8 +1,9 @@
 #include "formats/flame_tree.h"
 
-#include "formats/flame_text.h"
+#include "formats/shown.h"
 #include "profile/names.h"
 #include "query/children.h"
+#include "query/grouping.h"
 
 /* These follow enum image_kind. KINDS in flame_page/model.js lists them all. */
 enum {
@@ -100,12 +101,8 @@ static uint32_t copy_function(struct flame_tree *tree, struct profile *profile, 
 	/* Each process has a JIT image of its own, which would keep like workers apart. */
 	const char *image =
 		kind == IMAGE_JIT ? "JIT code" : profile_image_name(profile, function.image);
-
-	if (function.name || !tree->across_builds)
-		return add_function(tree, profile_function_name(profile, id), kind, image);
-
-	/* Addresses differ between builds. */
-	AUTO(memory_release) char *name = string_format("[unnamed in %s]", image);
+	const char *name = tree->across_builds ? grouping_name_across_builds(profile, id)
+					       : profile_function_name(profile, id);
 
 	return add_function(tree, name, kind, image);
 }
@@ -122,7 +119,7 @@ static uint32_t function_of_frame(struct flame_tree *tree, struct profile *profi
 static uint32_t node_of_root(struct flame_tree *tree, const char *process, enum stack_root root)
 {
 	uint32_t node =
-		add_node(tree, 0, add_function(tree, flame_known(process), KIND_PROCESS, ""));
+		add_node(tree, 0, add_function(tree, shown_name(process), KIND_PROCESS, ""));
 
 	if (root == ROOT_WHOLE)
 		return node;
@@ -168,8 +165,8 @@ static json_t *describe_functions(const struct flame_tree *tree)
 
 	for (uint32_t id = 0; id < tree->functions.count; id++) {
 		const struct function *function = intern_at(&tree->functions, id);
-		json_t *name = flame_text(profile_string(tree->strings, function->name));
-		json_t *image = flame_text(profile_string(tree->strings, function->image));
+		json_t *name = json_of_name(profile_string(tree->strings, function->name));
+		json_t *image = json_of_name(profile_string(tree->strings, function->image));
 
 		json_array_append_new(functions, json_pack("[ooi]", name, image, function->kind));
 	}

@@ -39,12 +39,6 @@ struct branches {
 	size_t node_count;         /* Before any were added. */
 };
 
-static inline void amount_subtract(struct amount *from, struct amount less)
-{
-	from->count -= less.count;
-	from->weight -= less.weight;
-}
-
 /* Set the first four members, and zero the others. */
 void branches_init(struct branches *branches);
 void branches_release(struct branches *branches);

@@ -75,11 +75,6 @@ static uint32_t add_place(struct perf_columns *columns, const struct shown_symbo
 	return intern_add(&columns->places, &cells);
 }
 
-static double share(uint64_t part, uint64_t whole)
-{
-	return whole ? (double)part / (double)whole : 0;
-}
-
 static void filter_samples(const struct perf_columns *columns, struct query_result *result,
 			   const bool *frame_passes)
 {
@@ -105,8 +100,8 @@ static void filter_samples(const struct perf_columns *columns, struct query_resu
 	if (result->samples.count && !kept)
 		summary->emptiness = EMPTY_NO_MATCH;
 	result->samples.count = kept;
-	summary->truncated_share = share(summary->truncated, summary->samples);
-	summary->unnamed_share = share(summary->unnamed, summary->samples);
+	summary->truncated_share = share_of(summary->truncated, summary->samples);
+	summary->unnamed_share = share_of(summary->unnamed, summary->samples);
 }
 
 void perf_columns_build(struct perf_columns *columns, struct query_result *result,

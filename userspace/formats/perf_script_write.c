@@ -7,6 +7,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "formats/shown.h"
+#include "query/coverage.h"
+#include "query/moment.h"
 
 struct writer {
 	FILE *out;
@@ -27,15 +29,10 @@ static void write_time(const struct writer *writer, int width, int64_t time_ms)
 /* Perf's own line, which ties its clock to the wall's. */
 static void write_reference(const struct writer *writer, int64_t time_ms)
 {
-	time_t seconds = time_ms / MS_PER_SECOND;
 	int micros = (int)(time_ms % MS_PER_SECOND) * 1000;
-	struct tm calendar;
-	char date[64] = "";
 
-	if (localtime_r(&seconds, &calendar))
-		strftime(date, sizeof(date), "%F %T", &calendar);
-	fprintf(writer->out, "# reference time: %s.%06d = %" PRId64 ".%06d (TOD) = ", date, micros,
-		(int64_t)seconds, micros);
+	fprintf(writer->out, "# reference time: %s.%06d = %" PRId64 ".%06d (TOD) = ",
+		moment_format(time_ms, "%F %T").text, micros, time_ms / MS_PER_SECOND, micros);
 	write_time(writer, 0, time_ms);
 	fputs("000 (monotonic)\n", writer->out);
 }
@@ -43,17 +40,13 @@ static void write_reference(const struct writer *writer, int64_t time_ms)
 /* Cores are CPU time over the time recorded, so an import needs that too. */
 static void write_recorded(const struct writer *writer, const struct query_result *result)
 {
-	const struct interval *intervals = result->intervals.items;
+	AUTO(array_release) coverage_list coverage = coverage_of_result(result);
 
-	for (size_t i = 0; i < result->intervals.count;) {
-		int64_t until_ms = intervals[i].until_ms;
-
+	array_for_each(stretch, &coverage) {
 		fputs("# recorded : ", writer->out);
-		write_time(writer, 0, intervals[i].since_ms);
-		for (i++; i < result->intervals.count && intervals[i].since_ms <= until_ms; i++)
-			until_ms = MAX(until_ms, intervals[i].until_ms);
+		write_time(writer, 0, stretch->since_ms);
 		fputs(" to ", writer->out);
-		write_time(writer, 0, until_ms);
+		write_time(writer, 0, stretch->until_ms);
 		fputc('\n', writer->out);
 	}
 }
@@ -113,7 +106,7 @@ static void write_sample(struct writer *writer, const struct sample *sample, uin
 
 	/* A name must not turn its line into a comment. */
 	fprintf(writer->out, "%s%s %5" PRIu32 "/%-5" PRIu32 " ", *name == '#' ? " " : "",
-		*name ? name : "[unknown]", thread->pid, thread->tid);
+		shown_name(name), thread->pid, thread->tid);
 	if (sample->cpu != CPU_UNKNOWN)
 		fprintf(writer->out, "[%03" PRIu32 "] ", sample->cpu);
 	write_time(writer, 5, sample->time_ms);

@@ -28,6 +28,18 @@ uint32_t shown_text(struct profile *profile, const char *raw)
 	return profile_add_string(profile, text);
 }
 
+json_t *json_of_name(const char *raw)
+{
+	AUTO(memory_release) char *text = text_escape(raw);
+
+	return json_string(text);
+}
+
+const char *shown_name(const char *name)
+{
+	return *name ? name : "[unknown]";
+}
+
 static size_t wide_width(const char *text)
 {
 	static locale_t utf8;

@@ -3,12 +3,9 @@
 #include <string.h>
 
 #include "formats/import.h"
+#include "formats/ranks.h"
 
 #define NO_RANK UINT32_MAX
-
-/* The launcher's own variable comes first: under Slurm, its children inherit its SLURM_PROCID. */
-static const char *const rank_labels[] = { "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-					   "SLURM_PROCID" };
 
 static uint32_t find_rank(const struct profile *profile, uint32_t thread, const char *label)
 {

@@ -13,3 +13,15 @@ static inline void amount_add(struct amount *sum, struct amount more)
 	sum->count += more.count;
 	sum->weight += more.weight;
 }
+
+static inline void amount_subtract(struct amount *from, struct amount less)
+{
+	from->count -= less.count;
+	from->weight -= less.weight;
+}
+
+/* 0 if @whole is. */
+static inline double share_of(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}

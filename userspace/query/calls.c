@@ -73,8 +73,7 @@ static void add_branch(struct builder *builder, size_t start, struct amount amou
 	for (size_t i = 0; i <= length && i <= builder->depth; i++)
 		node = tree_child(tree, node,
 				  builder->path.items[upwards ? start + i : start - i].place);
-	/* A path that was cut ends one node further, so that it is not taken for time in its end.
-	 */
+	/* A path that was cut ends one node further, or it would count as time in its end. */
 	if (length > builder->depth)
 		node = tree_child(tree, node, CALLS_BEYOND_DEPTH);
 	tree_add(tree, node, amount);

@@ -40,6 +40,16 @@ int64_t coverage_merge(coverage_list *coverage)
 	return length;
 }
 
+coverage_list coverage_of_result(const struct query_result *result)
+{
+	coverage_list coverage = { 0 };
+
+	array_for_each(interval, &result->intervals)
+		coverage_add(&coverage, (struct window){ interval->since_ms, interval->until_ms });
+	coverage_merge(&coverage);
+	return coverage;
+}
+
 struct window window_overlap(struct window left, struct window right)
 {
 	return (struct window){ MAX(left.since_ms, right.since_ms),

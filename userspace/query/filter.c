@@ -288,8 +288,7 @@ bool filter_keeps_leaf(const struct filter *filter, enum image_kind kind)
 
 bool filter_keeps_function(const struct filter *filter, const char *name)
 {
-	/* A name pasted from a result matches itself, though "run (job.py)" is no such expression.
-	 */
+	/* A name pasted from a result, such as "run (job.py)", matches itself. */
 	array_for_each(term, &filter->fields[FILTER_FUNCTION]) {
 		if (!strcmp(term->pattern, name) || !regexec(term->expression, name, 0, NULL, 0))
 			return true;

@@ -134,19 +134,27 @@ uint32_t grouping_owner(struct grouping *grouping, uint32_t thread)
 	return *owner;
 }
 
+const char *grouping_name_across_builds(struct profile *profile, uint32_t function)
+{
+	const struct profile_function *entry = profile_function(profile, function);
+
+	if (entry->name || !entry->image)
+		return profile_function_name(profile, function);
+
+	bool is_jit = profile_image(profile, entry->image)->kind == IMAGE_JIT;
+	AUTO(memory_release)
+	char *name = string_format("[unnamed in %s]",
+				   is_jit ? "JIT code" : profile_image_name(profile, entry->image));
+
+	return profile_string(profile, profile_add_string(profile, name));
+}
+
 static uint32_t function_name(struct grouping *grouping, uint32_t function)
 {
-	const struct profile_function *entry = profile_function(grouping->segment, function);
-
-	if (entry->name || !entry->image || !grouping->keys.across_builds)
-		return profile_add_string(grouping->names,
-					  profile_function_name(grouping->segment, function));
-
-	bool is_jit = profile_image(grouping->segment, entry->image)->kind == IMAGE_JIT;
-	const char *image =
-		is_jit ? "JIT code" : profile_image_name(grouping->segment, entry->image);
-
-	return add_name(grouping, string_format("[unnamed in %s]", image));
+	return profile_add_string(grouping->names,
+				  grouping->keys.across_builds
+					  ? grouping_name_across_builds(grouping->segment, function)
+					  : profile_function_name(grouping->segment, function));
 }
 
 uint32_t grouping_function_place(struct grouping *grouping, uint32_t function)

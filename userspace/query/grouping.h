@@ -28,6 +28,9 @@ uint32_t grouping_function_place(struct grouping *grouping, uint32_t function);
 /* The place of the stack's leaf. */
 uint32_t grouping_place(struct grouping *grouping, uint32_t stack);
 
+/* As profile_function_name(), but an image's unnamed code has one name, as addresses change. */
+const char *grouping_name_across_builds(struct profile *profile, uint32_t function);
+
 /* The value of key number @key: not escaped, in decimal for a number, "" if there is none. */
 const char *grouping_value(const struct grouping *grouping, struct group group, size_t key);
 /* Orders groups by their values, to settle ties in the same way every time. */

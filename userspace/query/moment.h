@@ -26,3 +26,5 @@ char *moment_format_range(int64_t since, int64_t until);
 int64_t moment_zone_offset(int64_t moment);
 /* The greatest multiple of @step that is not after @moment. */
 int64_t moment_floor(int64_t moment, int64_t step);
+/* The shortest round step, of at least @shortest, of which @count cover @length. */
+int64_t moment_round_step(int64_t length, int64_t count, int64_t shortest);

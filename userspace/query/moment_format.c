@@ -1,5 +1,6 @@
 #include <stdbool.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -8,6 +9,21 @@
 int64_t moment_floor(int64_t moment, int64_t step)
 {
 	return moment - (moment % step + step) % step;
+}
+
+int64_t moment_round_step(int64_t length, int64_t count, int64_t shortest)
+{
+	static const int64_t tenths[] = { 2,     5,     10,     20,     50,    100,  150,
+					  300,   600,   1200,   3000,   6000,  9000, 18000,
+					  36000, 72000, 108000, 216000, 432000 };
+	const int64_t tenth = MS_PER_SECOND / 10, day = 86400 * MS_PER_SECOND;
+	int64_t least = MAX(shortest, (length + count - 1) / count);
+
+	for (size_t i = 0; i < COUNT_OF(tenths); i++) {
+		if (tenths[i] * tenth >= least)
+			return tenths[i] * tenth;
+	}
+	return (least + day - 1) / day * day;
 }
 
 static time_t whole_seconds(int64_t moment)

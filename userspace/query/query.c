@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "query/amount.h"
 #include "query/coverage.h"
 #include "query/sieve.h"
 
@@ -164,11 +165,6 @@ static enum emptiness find_emptiness(const struct run *run)
 	return EMPTY_NOT_RECORDING;
 }
 
-static double share(uint64_t part, uint64_t whole)
-{
-	return whole ? (double)part / (double)whole : 0;
-}
-
 struct error *query_run(const struct query *query, const struct query_sink *sink,
 			struct query_summary *out)
 {
@@ -192,9 +188,9 @@ struct error *query_run(const struct query *query, const struct query_sink *sink
 	if (query->progress)
 		query->progress(1);
 	out->recorded_ms = coverage_merge(&run.coverage);
-	out->lost_share = share(out->lost, out->lost + run.samples_seen);
-	out->truncated_share = share(out->truncated, out->samples);
-	out->unnamed_share = share(out->unnamed, out->samples);
+	out->lost_share = share_of(out->lost, out->lost + run.samples_seen);
+	out->truncated_share = share_of(out->truncated, out->samples);
+	out->unnamed_share = share_of(out->unnamed, out->samples);
 	out->emptiness = find_emptiness(&run);
 	sieve_destroy(run.sieve);
 	array_release(&run.coverage);

@@ -10,7 +10,7 @@ struct query {
 	struct window window;
 	const struct filter *filter;
 	struct resolver *resolver; /* May be NULL. */
-	bool resolves_named; /* The resolver adds lines or inlined frames, and not only names. */
+	bool resolves_named;       /* There is one, and it adds lines or inlined frames too. */
 	/* May be NULL. Its last call has a share of 1. */
 	void (*progress)(double share);
 };

@@ -18,25 +18,10 @@ struct builder {
 	bool by_code;
 	int64_t origin_ms; /* Where the first step would start if it were not cut. */
 	struct intern parts;
-	id_memo last_parts; /* By owner. Samples come nearly in order, so this spares most hashing.
-			     */
+	/* By owner. Samples come nearly in order, so this spares most hashing. */
+	id_memo last_parts;
 	coverage_list coverage;
 };
-
-static int64_t choose_step(int64_t length)
-{
-	static const int64_t round_seconds[] = { 1,    2,    5,     10,    15,   30,
-						 60,   120,  300,   600,   900,  1800,
-						 3600, 7200, 10800, 21600, 43200 };
-	int64_t least = (length + CHOSEN_STEPS_MOST - 1) / CHOSEN_STEPS_MOST;
-	const int64_t day = 86400 * MS_PER_SECOND;
-
-	for (size_t i = 0; i < COUNT_OF(round_seconds); i++) {
-		if (round_seconds[i] * MS_PER_SECOND >= least)
-			return round_seconds[i] * MS_PER_SECOND;
-	}
-	return (least + day - 1) / day * day;
-}
 
 static size_t step_of(const struct builder *builder, int64_t moment)
 {
@@ -155,9 +140,11 @@ struct error *series_build(const struct query *query, struct grouping *grouping,
 					 .interval = take_interval,
 					 .sample = take_sample };
 
-	*out = (struct series){
-		.step_ms = step_ms ?: choose_step(query->window.until_ms - query->window.since_ms)
-	};
+	*out = (struct series){ .step_ms = step_ms
+						   ?: moment_round_step(
+							      query->window.until_ms -
+								      query->window.since_ms,
+							      CHOSEN_STEPS_MOST, MS_PER_SECOND) };
 
 	struct error *err =
 		lay_steps(&builder, query->window) ?: query_run(query, &sink, &out->summary);

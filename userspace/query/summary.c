@@ -1,12 +1,13 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "query/amount.h"
 #include "query/moment.h"
 #include "query/result.h"
 
 double query_share(const struct query_summary *summary, uint64_t weight)
 {
-	return summary->weight ? (double)weight / (double)summary->weight : 0;
+	return share_of(weight, summary->weight);
 }
 
 bool query_has_cores(const struct query_summary *summary)
