@@ -1,0 +1,20 @@
+"""Measures stacklog beside perf, bpftrace and the floor. docs/performance.md has the method."""
+import reading_cost
+import recording_cost
+import sampling_cost
+from lab import run_measures
+from tables import print_targets
+
+if __name__ == "__main__":
+    run_measures(__doc__, {
+        "deep": sampling_cost.deep,
+        "python": sampling_cost.python,
+        "mix": recording_cost.mix,
+        "server": recording_cost.server,
+        "storm": recording_cost.storm,
+        "steady": recording_cost.steady,
+        "start": sampling_cost.start,
+        "report": reading_cost.report,
+        "day": reading_cost.day,
+    })
+    print_targets()

@@ -1,0 +1,87 @@
+"""The workloads. Each runs in `scope` for the length of its `with` block, and is bounded itself."""
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from cgroup import Cgroup, Word
+from lab import CPUS, Lab
+
+SOURCES = Path(__file__).resolve().parent / "workloads"
+Load = Callable[[Lab, Cgroup, float], AbstractContextManager[None]]
+# A load outlasts the time that it is wanted for, so that profilers stop while it still runs.
+SPARE_SECONDS = 300
+
+
+@contextmanager
+def _running(scope: Cgroup, seconds: float, *commands: list[Word]) -> Iterator[None]:
+    # With fixed addresses bpftrace can cache a program's symbols, which spares it much time.
+    for command in commands:
+        scope.start("timeout", seconds + SPARE_SECONDS, "setarch", "--addr-no-randomize", *command)
+    yield
+    if not scope.is_running():
+        raise SystemExit("bench: a workload ended early")
+    scope.kill()
+
+
+def _repeated(lab: Lab, *command: Word) -> list[Word]:
+    return [lab.build / "bench/storm", 10 ** 9, 0, *command]
+
+
+def mix(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[None]:
+    return _running(
+        scope, seconds,
+        ["env", f"TMPDIR={lab.scratch}", *_repeated(
+            lab, "/usr/bin/g++", "-O2", SOURCES / "compiled.cc", "-o", lab.scratch / "compiled")],
+        _repeated(lab, sys.executable, SOURCES / "interpreted.py"),
+        _repeated(lab, "/usr/bin/xz", "--stdout", Path("/usr/bin/sqlite3").resolve()),
+        _repeated(lab, "/usr/bin/sqlite3", ":memory:", f".read '{SOURCES}/queries.sql'"))
+
+
+def storm(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[None]:
+    return _running(scope, seconds, _repeated(lab, "/bin/true"), _repeated(lab, "/bin/ls", "/"))
+
+
+def python(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[None]:
+    forever = "import interpreted\nwhile True: interpreted.main()"
+    command: list[Word] = ["env", f"PYTHONPATH={SOURCES}", sys.executable, "-B", "-c", forever]
+    return _running(scope, seconds, *[command] * CPUS)
+
+
+def deep(program: str, depth: int) -> Load:
+    """One copy on each CPU, so that nearly every tick of the clock is a sample."""
+    def load(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[None]:
+        command: list[Word] = [lab.build / "bench" / program, depth, 1, 10 ** 9]
+        return _running(scope, seconds, *[command] * CPUS)
+    return load
+
+
+def binaries(lab: Lab, count: int, pause_seconds: float) -> list[Word]:
+    """A command that ends by itself, once it has run that many distinct programs."""
+    return [sys.executable, SOURCES / "binaries.py", lab.build / "bench/deep", lab.directory(),
+            count, pause_seconds]
+
+
+def _is_listening(port: int) -> bool:
+    return f"0100007F:{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+
+
+@contextmanager
+def server(lab: Lab, scope: Cgroup, seconds: float) -> Iterator[None]:
+    """nginx compresses a page for wrk, on loopback. Only nginx is in scope."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    root = lab.directory()
+    (root / "index.html").write_text((SOURCES / "deep.c").read_text())
+    settings = (SOURCES / "nginx.conf").read_text()
+    (root / "nginx.conf").write_text(settings.replace("@PORT@", str(port)))
+    nginx: list[Word] = ["nginx", "-e", "stderr", "-p", root, "-c", "nginx.conf"]
+    with _running(scope, seconds, nginx), Cgroup() as client:
+        while scope.is_running() and not _is_listening(port):
+            time.sleep(0.01)
+        client.start("wrk", "--threads=1", "--connections=16", "--header=Accept-Encoding: gzip",
+                     f"--duration={int(seconds) + SPARE_SECONDS}", f"http://127.0.0.1:{port}/")
+        yield
+        client.is_running()

@@ -1,0 +1,133 @@
+"""What each profiler costs over a whole recording, and once it has warmed up."""
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import loads
+from cgroup import Cgroup
+from lab import MEGABYTE, Lab
+from peers import Bpftrace, Perf, PerfDwarf
+from profilers import Floor, Profiler, Reading, Stacklog, watch
+from tables import note_target, print_table, ratios, spread
+
+PROFILERS: list[type[Profiler]] = [Stacklog, Perf, PerfDwarf, Bpftrace, Floor]
+# High, so that seconds give as many samples as minutes do at the default.
+FREQUENCY = 1999
+DEFAULT_FREQUENCY = 49
+WARM_UP_SECONDS = 5
+STEADY_SECONDS = 10
+
+
+@dataclass
+class Cost:
+    bpf_seconds: float | None
+    process_seconds: float
+    peak_bytes: int
+    reading: Reading
+
+    @property
+    def recording_seconds(self) -> float:
+        return (self.bpf_seconds or 0) + self.process_seconds
+
+    def per_sample(self, amount: float | None, scale: float = 1e6) -> float | None:
+        return None if amount is None else scale * amount / self.reading.tally.samples
+
+    @property
+    def total_microseconds(self) -> float:
+        seconds = self.recording_seconds + self.reading.cpu_seconds
+        return 1e6 * seconds / self.reading.tally.samples
+
+
+def _record(lab: Lab, kind: type[Profiler], load: loads.Load, seconds: float) -> Cost:
+    with Cgroup() as scope, kind(lab, scope, FREQUENCY) as profiler:
+        with load(lab, scope, seconds):
+            watch([profiler], seconds)
+            scope.freeze(True)
+            bpf_seconds = profiler.bpf_seconds() if kind.uses_bpf else None
+            profiler.stop()
+        return Cost(bpf_seconds, profiler.cgroup.cpu_seconds(), profiler.peak_bytes,
+                    profiler.read())
+
+
+def _compare(lab: Lab, title: str, load: loads.Load, seconds: float) -> list[Cost]:
+    """Returns stacklog's costs."""
+    seconds *= lab.stretch
+    costs = defaultdict(list)
+    for kind in lab.interleaved(PROFILERS):
+        costs[kind].append(_record(lab, kind, load, seconds))
+    shares = {kind: ratios((cost.total_microseconds for cost in costs[kind]),
+                           (cost.total_microseconds for cost in costs[PerfDwarf]))
+              for kind in PROFILERS}
+    print_table(
+        f"The {title}: {seconds:g} s at {FREQUENCY:,} Hz, start-up included",
+        ["Profiler", "Samples", "Whole, %", "BPF, µs", "Processes, µs", "Reading, µs",
+         "All CPU, µs", "× perf dwarf", "Bytes", "Peak MB"],
+        ([kind.name, *map(spread, zip(*(
+            (cost.reading.tally.samples, cost.reading.tally.whole_percent,
+             cost.per_sample(cost.bpf_seconds), cost.per_sample(cost.process_seconds),
+             cost.per_sample(cost.reading.cpu_seconds or None), cost.total_microseconds, share,
+             cost.per_sample(cost.reading.stored_bytes, 1), cost.peak_bytes / MEGABYTE)
+            for cost, share in zip(costs[kind], shares[kind]))))] for kind in PROFILERS))
+    note_target(f"All CPU a sample, {title}", shares[Stacklog], "× perf dwarf", most=0.25)
+    return costs[Stacklog]
+
+
+def _note_bytes(title: str, costs: list[Cost], most: float) -> None:
+    sizes = [cost.per_sample(cost.reading.stored_bytes, 1) or 0 for cost in costs]
+    note_target(f"Bytes a sample, {title}", sizes, "", most=most)
+
+
+def mix(lab: Lab) -> None:
+    _note_bytes("mix", _compare(lab, "mix", loads.mix, 8), 10)
+
+
+def server(lab: Lab) -> None:
+    _note_bytes("server", _compare(lab, "server", loads.server, 4), 4)
+
+
+def storm(lab: Lab) -> None:
+    _compare(lab, "storm", loads.storm, 2)
+
+
+def _side_by_side(lab: Lab, load: loads.Load) -> list[tuple[float | None, ...]]:
+    """At this rate the profilers hardly disturb each other, so all watch the same run."""
+    def spent() -> list[tuple[float, float]]:
+        return [(each.bpf_seconds(), each.cgroup.cpu_seconds()) for each in profilers]
+
+    seconds = STEADY_SECONDS * lab.stretch
+    rows: list[tuple[float | None, ...]] = []
+    with Cgroup() as scope, ExitStack() as stack:
+        profilers = [stack.enter_context(kind(lab, scope, DEFAULT_FREQUENCY)) for kind in PROFILERS]
+        with load(lab, scope, WARM_UP_SECONDS + seconds):
+            watch(profilers, WARM_UP_SECONDS)
+            began, busy, before = time.monotonic(), scope.cpu_seconds(), spent()
+            watch(profilers, seconds)
+            busy, after = scope.cpu_seconds() - busy, spent()
+            cores = busy / (time.monotonic() - began)
+            scope.freeze(True)
+            for profiler in profilers:
+                profiler.stop()
+        for profiler, start, end in zip(profilers, before, after):
+            bpf, processes = (100 * (last - first) / busy for first, last in zip(start, end))
+            rows.append((cores, profiler.read().tally.whole_percent, bpf or None, processes,
+                         bpf + processes, profiler.peak_bytes / MEGABYTE))
+    return rows
+
+
+def steady(lab: Lab) -> None:
+    workloads: dict[str, loads.Load] = {"mix": loads.mix, "server": loads.server}
+    rounds = defaultdict(list)
+    for title in lab.interleaved(list(workloads)):
+        for kind, row in zip(PROFILERS, _side_by_side(lab, workloads[title])):
+            rounds[title, kind].append(row)
+    print_table(
+        f"Left on: percent of a busy core at {DEFAULT_FREQUENCY} Hz, after warm-up",
+        ["Workload", "Profiler", "Busy cores", "Whole, %", "BPF, %", "Processes, %", "All, %",
+         "Peak MB"],
+        ([title, kind.name, *map(spread, zip(*rows))] for (title, kind), rows in rounds.items()))
+    for title in workloads:
+        shares = [share or 0 for *_, share, _ in rounds[title, Stacklog]]
+        note_target(f"Share of a busy core at 49 Hz, {title}", shares, "%", most=0.25)
+    peaks = [peak or 0 for *_, peak in rounds["mix", Stacklog]]
+    note_target("Peak memory with maps at 49 Hz, mix", peaks, " MB", most=64)
