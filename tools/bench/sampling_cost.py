@@ -68,7 +68,7 @@ def deep(lab: Lab) -> None:
 
 def python(lab: Lab) -> None:
     _compare(lab, "CPython", [
-        Case("stacklog, native frames only", Stacklog, loads.python, ("--python=no",)),
+        Case("stacklog, native frames only", Stacklog, loads.python, ("--no-python",)),
         Case("stacklog, with Python frames", Stacklog, loads.python)])
 
 
