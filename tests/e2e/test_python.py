@@ -138,10 +138,13 @@ def test_no_python_leaves_the_native_frames(record):
     assert not stacks.where(python_frames)
 
 
-@pytest.mark.parametrize("spec", ["python=3.10", "python-freethreading=3.14"])
-def test_an_interpreter_that_we_cannot_read_keeps_its_native_frames(record, spec):
+@pytest.mark.parametrize("spec, cause", [("python=3.10", "this version of CPython"),
+                                         ("python-freethreading=3.14", "free-threaded build")])
+def test_an_interpreter_that_we_cannot_read_keeps_its_native_frames(record, spec, cause):
     python = support.conda_environment(spec) / "bin/python"
-    stacks = record(python, SCRIPT, 0.3, "plain").folded()
+    store = record(python, SCRIPT, 0.3, "plain")
+    assert cause in store.run("doctor").stdout
+    stacks = store.folded()
     assert stacks.holding(EVALUATOR).samples > 100
     assert stacks.whole_share() >= 0.95
     assert not stacks.where(python_frames)

@@ -1,4 +1,4 @@
-"""A JIT that has one loop, and describes it as each scenario says. Usage: SCENARIO DIRECTORY"""
+"""A JIT that has one loop, and describes it as each scenario says. Usage: SCENARIO ARGUMENT"""
 
 import ctypes
 import mmap
@@ -92,6 +92,20 @@ def rewrite():
     time.sleep(1)
     with open(MAP, "w") as file:
         file.write(f"{SECOND:x} 10 in_second_map\n{FIRST:x} 10 in_first_map\n")
+
+
+def grow():
+    """For measuring: starts with ARGUMENT entries, and 1% more come each second."""
+    count = int(sys.argv[2])
+    with open(MAP, "w") as file:
+        for second in range(20):
+            end = count + count // 100 * second
+            file.writelines(f"{i * 256:x} 100 JS:*function{i} /srv/app/module{i % 997}.js:12:34\n"
+                            for i in range(end - count // 100 if second else 0, end))
+            print(f"{FIRST:x} {len(LOOP):x} second{second}", file=file, flush=True)
+            spin(FIRST)
+            time.sleep(0.8)
+    os.unlink(MAP)
 
 
 def brief():
