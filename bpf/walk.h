@@ -131,8 +131,10 @@ __noinline int walk_begin(struct scratch *scratch)
 	state->entry_sp = task->mm->start_stack;
 	state->fp_place = state->bx_place = UNWIND_IN_HAND;
 	state->all_registers = true;
-	/* A system call, like a call, can be the last instruction of its function. */
-	state->interrupted = (long)user.orig_rax < 0;
+	state->scratch_lost = false;
+	/* A system call, like a call, can be the last instruction of its function. But exec
+	 * returns to the first instruction of another program. */
+	state->interrupted = (long)user.orig_rax < 0 || user.rsp == state->entry_sp;
 	scratch->is_32_bit = (__u16)user.cs == USER_32_BIT_CODE_SEGMENT;
 	scratch->range_count = 0;
 	scratch->python_evaluator = scratch->python_spans = 0;

@@ -23,6 +23,9 @@ enum arch_register {
 	REGISTERS,
 };
 
+/* Those that a called function may change, as a mask. */
+#define ARCH_SCRATCH_REGISTERS 0xf37
+
 #define ARCH_NAME "x86_64"
 #define ARCH_ELF_MACHINE 62
 #define ARCH_WORD 8

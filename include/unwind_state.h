@@ -35,7 +35,8 @@ struct unwind_state {
 	__u8 bx_place;
 	__u8 interrupted;   /* PC is the next instruction, and not a return address. */
 	__u8 all_registers; /* True in the innermost frame alone. */
-	__u32 reserved;
+	__u8 scratch_lost;  /* The walk has passed a signal, or code with no rules. */
+	__u8 reserved[3];
 };
 
 /* A call can be a function's last instruction, so a caller is looked up inside the call. */

@@ -81,6 +81,9 @@ UNWIND_INLINE enum unwind_outcome unwind_register(struct unwind_source *source,
 		place = state->fp_place;
 	else if (number == REGISTER_BX)
 		place = state->bx_place;
+	/* Only assembly keeps its frame in one across a call, to code that leaves it alone. */
+	else if (!state->scratch_lost && ARCH_SCRATCH_REGISTERS & 1 << (number % REGISTER_PC))
+		place = UNWIND_IN_HAND;
 	if (place == UNWIND_LOST)
 		return UNWIND_UNSUPPORTED_RULE;
 	*out = state->registers[number % REGISTER_PC];
@@ -114,13 +117,15 @@ UNWIND_INLINE enum unwind_outcome unwind_by_offset(struct unwind_source *source,
 						   struct unwind_state *state,
 						   const struct unwind_rule *rule)
 {
-	__u64 base, pc;
+	__u64 base, pc, words = 0;
 	enum unwind_outcome outcome = unwind_register(source, state, rule->base, &base);
 
+	if (!outcome && rule->index)
+		outcome = unwind_register(source, state, rule->index - 1u, &words);
 	if (outcome)
 		return outcome;
 
-	__u64 cfa = base + rule->offset;
+	__u64 cfa = base + rule->offset + words * ARCH_WORD;
 
 	if (rule->kind == UNWIND_INDIRECT) {
 		if (!unwind_read_stack(source, cfa, &cfa))
@@ -153,6 +158,7 @@ UNWIND_INLINE enum unwind_outcome unwind_by_signal(struct unwind_source *source,
 	state->registers[REGISTER_FP] = context + ARCH_SIGNAL_FP;
 	state->registers[REGISTER_BX] = context + ARCH_SIGNAL_BX;
 	state->fp_place = state->bx_place = UNWIND_ON_STACK;
+	state->scratch_lost = true;
 	return unwind_enter(state, pc, sp, true);
 }
 
@@ -175,6 +181,7 @@ UNWIND_INLINE enum unwind_outcome unwind_by_frame_pointer(struct unwind_source *
 	state->registers[REGISTER_FP] = fp;
 	state->fp_place = UNWIND_ON_STACK;
 	state->bx_place = UNWIND_LOST;
+	state->scratch_lost = true;
 	return unwind_enter(state, pc, fp + (__u64)2 * ARCH_WORD, false);
 }
 

@@ -35,7 +35,7 @@ enum unwind_kind {
 	UNWIND_UNSUPPORTED,
 	UNWIND_SIGNAL,   /* The trampoline that a signal handler returns to. */
 	UNWIND_OFFSET,   /* CFA = base + offset */
-	UNWIND_INDIRECT, /* CFA = *(base + offset) + addend */
+	UNWIND_INDIRECT, /* CFA = *(base + offset + index * word) + addend */
 };
 
 /* Values of unwind_rule.fp_slot and bx_slot other than a count of words below the CFA. */
@@ -47,12 +47,12 @@ enum unwind_kind {
 /* Values of unwind_rule.return_register other than a register. */
 #define UNWIND_RETURN_BELOW_CFA REGISTER_PC
 
-/* Only an interrupted frame knows registers other than SP, FP and BX. */
+/* Only the innermost frame knows R12 to R15. */
 struct unwind_rule {
 	__u8 kind;
 	__u8 base;
 	__u8 return_register;
-	__u8 reserved;
+	__u8 index;    /* A register's number plus one, or 0 for none. */
 	__u16 fp_slot; /* Where the caller's register is saved. */
 	__u16 bx_slot;
 	__s32 offset;

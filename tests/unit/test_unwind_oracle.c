@@ -132,6 +132,11 @@ static bool expect_cfa(Dwarf_Frame *frame, uint64_t address, struct unwind_rule 
 		rule->offset += (int)(address % 16) >= ops[4].atom - DW_OP_lit0 ? 8 : 0;
 		return true;
 	}
+	if (count == 7 && ops[2].atom == DW_OP_lit8 && ops[3].atom == DW_OP_mul) {
+		rule->index = ops[1].atom - DW_OP_breg0 + 1;
+		ops += 4;
+		count -= 4;
+	}
 	if (count > 1 && count <= 3 && ops[1].atom == DW_OP_deref) {
 		rule->kind = UNWIND_INDIRECT;
 		rule->addend = count == 3 ? (int32_t)ops[2].number : 0;

@@ -65,13 +65,37 @@ static void saved_registers_reach_the_frames_that_need_them(void **state)
 
 static void other_registers_serve_the_innermost_frame_alone(void **state)
 {
-	struct unwind_rule rule = from(REGISTER_R10, 0);
+	struct unwind_rule rule = from(REGISTER_R12, 0);
 
 	rule.return_register = REGISTER_DI;
-	frame.registers[REGISTER_R10] = WORD(5);
+	frame.registers[REGISTER_R12] = WORD(5);
 	frame.registers[REGISTER_DI] = 0x200;
 	assert_steps_to(rule, 0x200, WORD(5));
 	assert_int_equal(step(rule), UNWIND_UNSUPPORTED_RULE);
+}
+
+static void scratch_registers_serve_callers_until_the_rules_end(void **state)
+{
+	frame.registers[REGISTER_AX] = WORD(5);
+	frame.registers[REGISTER_FP] = WORD(10);
+	stack[5] = 0x200;
+	assert_steps_to(rule_at_depth(0), 0, WORD(1));
+	assert_steps_to(from(REGISTER_AX, 8), 0x200, WORD(6));
+	assert_steps_to(rule_of_kind(UNWIND_NO_INFO), 0, WORD(12));
+	assert_int_equal(step(from(REGISTER_AX, 8)), UNWIND_UNSUPPORTED_RULE);
+}
+
+static void a_saved_pointer_is_found_above_an_array(void **state)
+{
+	struct unwind_rule rule = from(REGISTER_SP, 8);
+
+	rule.kind = UNWIND_INDIRECT;
+	rule.index = REGISTER_R9 + 1;
+	rule.addend = 8;
+	frame.registers[REGISTER_R9] = 4;
+	stack[5] = WORD(20);
+	stack[20] = 0x200;
+	assert_steps_to(rule, 0x200, WORD(21));
 }
 
 static void a_lost_register_ends_the_walk_only_when_needed(void **state)
@@ -143,6 +167,9 @@ int main(void)
 		cmocka_unit_test_setup(only_a_caller_is_looked_up_a_byte_early, interrupt),
 		cmocka_unit_test_setup(saved_registers_reach_the_frames_that_need_them, interrupt),
 		cmocka_unit_test_setup(other_registers_serve_the_innermost_frame_alone, interrupt),
+		cmocka_unit_test_setup(scratch_registers_serve_callers_until_the_rules_end,
+				       interrupt),
+		cmocka_unit_test_setup(a_saved_pointer_is_found_above_an_array, interrupt),
 		cmocka_unit_test_setup(a_lost_register_ends_the_walk_only_when_needed, interrupt),
 		cmocka_unit_test_setup(a_realigned_frame_is_left_through_its_saved_pointer,
 				       interrupt),

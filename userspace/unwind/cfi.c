@@ -82,6 +82,7 @@ static struct unwind_rule rule_of(const struct frame_state *state, bool is_signa
 		.kind = indirect ? UNWIND_INDIRECT : UNWIND_OFFSET,
 		.base = cfa.base,
 		.return_register = in_register ? return_address.value : UNWIND_RETURN_BELOW_CFA,
+		.index = cfa.index,
 		.fp_slot = slot_of(state->columns[COLUMN_FP]),
 		.bx_slot = slot_of(state->columns[COLUMN_BX]),
 		.offset = (int32_t)cfa.offset,

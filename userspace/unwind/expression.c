@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "arch.h"
+
 static bool take(struct cursor *in, uint8_t operation)
 {
 	return in->left && *in->at == operation && cursor_skip(in, 1);
@@ -27,12 +29,27 @@ static bool take_plt_test(struct cursor *in, uint64_t *threshold)
 	       take(in, DW_OP_shl) && take(in, DW_OP_plus);
 }
 
+/* OpenSSL's multiplication keeps its way out above an array whose length is in a register. */
+static uint8_t take_index(struct cursor *in)
+{
+	struct cursor ahead = *in;
+	uint64_t number;
+
+	if (!take_numbered(&ahead, DW_OP_breg0, &number) || number >= REGISTER_PC ||
+	    !take(&ahead, 0) || !take(&ahead, DW_OP_lit0 + ARCH_WORD) || !take(&ahead, DW_OP_mul) ||
+	    !take(&ahead, DW_OP_plus) || !take(&ahead, DW_OP_deref))
+		return 0;
+	*in = ahead;
+	return number + 1;
+}
+
 struct expression expression_recognise(struct cursor in)
 {
 	struct expression found = { EXPRESSION_OFFSET };
 	bool good = take_numbered(&in, DW_OP_breg0, &found.base) && cursor_sleb(&in, &found.offset);
 
-	if (good && take(&in, DW_OP_deref)) {
+	found.index = take_index(&in);
+	if (good && (found.index || take(&in, DW_OP_deref))) {
 		found.kind = EXPRESSION_INDIRECT;
 		good = !take(&in, DW_OP_plus_uconst) || cursor_uleb(&in, &found.addend);
 	} else if (good && in.left) {

@@ -6,7 +6,7 @@
 enum expression_kind {
 	EXPRESSION_OTHER,
 	EXPRESSION_OFFSET,   /* base + offset */
-	EXPRESSION_INDIRECT, /* *(base + offset) + addend */
+	EXPRESSION_INDIRECT, /* *(base + offset + index * word) + addend */
 	/* base + offset, and a word more from byte number `addend` of each PLT entry on. */
 	EXPRESSION_PLT,
 };
@@ -18,6 +18,7 @@ struct expression {
 	uint64_t base;
 	int64_t offset;
 	uint64_t addend;
+	uint8_t index; /* As in struct unwind_rule. */
 };
 
 struct expression expression_recognise(struct cursor in);
