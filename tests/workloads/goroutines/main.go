@@ -1,0 +1,76 @@
+// Spends time in plain Go, and in each way that the runtime leaves a goroutine's stack.
+package main
+
+import (
+	"runtime"
+	"syscall"
+	"time"
+)
+
+var sink []byte
+var phases = []func(){compute, readClock, allocate, signalSelf, yield, grow}
+
+// It has no frame, so frame pointers would skip its caller.
+//
+//go:noinline
+func leaf(limit int) (sum int) {
+	for i := 0; i < limit; i++ {
+		sum += i * i
+	}
+	return sum
+}
+
+func compute() { leaf(1000000) }
+
+func readClock() {
+	for i := 0; i < 10000; i++ {
+		time.Now()
+	}
+}
+
+func allocate() {
+	for i := 0; i < 20; i++ {
+		sink = make([]byte, 40000)
+	}
+}
+
+func signalSelf() {
+	for i := 0; i < 100; i++ {
+		syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), syscall.SIGURG)
+	}
+}
+
+func yield() {
+	for i := 0; i < 1000; i++ {
+		runtime.Gosched()
+	}
+}
+
+func descend(depth int) int {
+	if depth == 0 {
+		return 0
+	}
+	return descend(depth-1) + 1
+}
+
+func grow() {
+	done := make(chan int)
+	for i := 0; i < 20; i++ {
+		go func() { done <- descend(400) }()
+		<-done
+	}
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func main() {
+	for _, phase := range phases {
+		for end := cpuTime() + 120*time.Millisecond; cpuTime() < end; {
+			phase()
+		}
+	}
+}
