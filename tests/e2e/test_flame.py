@@ -226,7 +226,8 @@ def test_the_theme_follows_the_system_and_the_button(open_page, store, chromium)
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
 
     def brightness():
-        return int(re.findall(r"\d+", page.find("body").value_of_css_property("background-color"))[0])
+        colour = page.find("body").value_of_css_property("background-color")
+        return int(re.findall(r"\d+", colour)[0])
 
     prefer("dark")
     page = open_page(store)

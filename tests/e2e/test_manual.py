@@ -2,10 +2,11 @@
 
 import os
 import re
+import shlex
 
 import pytest
 from screen import Screen
-from support import BUILD, STACKLOG, require, run, stacklog
+from support import BUILD, ROOT, STACKLOG, require, run, stacklog
 
 MANUAL = BUILD / "manual"
 
@@ -42,6 +43,19 @@ def test_the_overview_names_each_command():
 def test_the_agent_has_a_page():
     page = render(MANUAL / "stacklogd.8")
     assert "--frequency" in page and "stacklogd --" in page.split("EXAMPLES")[1]
+
+
+@pytest.mark.parametrize("page", ["commands", "formats", "flame"])
+def test_the_reading_commands_in_the_docs_run(page, tmp_path):
+    stacklog("import", "--format=folded", "--comm-first", "--store", tmp_path / "job", "--at=1m",
+             "-", input="api;main;parse 100\n")
+    commands = re.findall(r"(?:^|\| `)stacklog (?!record)([^`\n]*)",
+                          (ROOT / "docs" / f"{page}.md").read_text(), re.M)
+    assert len(commands) >= 3
+    for command in commands:
+        result = stacklog(*shlex.split(command, comments=True), cwd=tmp_path,
+                          env={"STACKLOG_STORE": "job"})
+        assert re.search(r"100 samples|not recording then|parse 100", result.stdout + result.stderr)
 
 
 SHELLS = {

@@ -10,6 +10,7 @@ from support import WORKLOADS, record, require, run
 
 PYTHON = "/usr/bin/python3"
 RANKS = [f"NODE {rank};CONTEXT 0;THREAD 0" for rank in range(4)]
+RELAX = "relax_grid (uneven_ranks.py)"
 
 
 @pytest.fixture(scope="module")
@@ -42,12 +43,19 @@ def test_the_slow_rank_stands_out(mpi_report):
     assert [node for node, ratio in ratios if float(ratio) > 1.2] == ["2"]
 
 
+def test_each_rank_has_its_python_functions(mpi_report):
+    blocks = parse_tau(mpi_report)
+    for title, seconds in zip(RANKS, [0.4, 0.4, 1.2, 0.4]):
+        _, _, inclusive_ms = blocks[title][RELAX]
+        assert inclusive_ms == pytest.approx(1000 * seconds, rel=0.3), title
+        assert "relax_grid.<locals>.<genexpr> (uneven_ranks.py)" in blocks[title]
+
+
 def test_the_total_and_the_mean_follow_from_the_nodes(mpi_report):
     *threads, total, mean = parse_tau(mpi_report).values()
-    name = "Py_BytesMain"
-    summed = sum(thread[name][2] for thread in threads if name in thread)
-    assert total[name][2] == pytest.approx(summed, abs=1)
-    assert mean[name][2] == pytest.approx(summed / len(threads), abs=1)
+    summed = sum(thread[RELAX][2] for thread in threads if RELAX in thread)
+    assert total[RELAX][2] == pytest.approx(summed, abs=1)
+    assert mean[RELAX][2] == pytest.approx(summed / len(threads), abs=1)
 
 
 def test_pypys_top_symbol_is_its_loop(tmp_path):

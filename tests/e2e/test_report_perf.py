@@ -48,7 +48,9 @@ def comparable(text):
     rows = []
     for row in parse_report(text):
         if not UNNAMED.search(row.cells[-1]):
-            graph = [UNNAMED.sub("?", line) for line in row.graph]
+            # Perf now and then calls the remainder of a fractal graph inlined.
+            graph = [UNNAMED.sub("?", line).replace("[...] (inlined)", "[...]")
+                     for line in row.graph]
             layout = sorted(re.match(r"[ |-]*", line)[0].replace("|", " ")
                             for line in graph if line)
             rows.append((row.cells, parse_graph(graph), layout))
