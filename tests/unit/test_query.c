@@ -205,7 +205,7 @@ static void test_collecting_keeps_every_sample_at_each_detail(void **state)
 	static const struct {
 		int64_t step_ms;
 		size_t entries;
-	} cases[] = { { 0, 5 }, { 500, 9 }, { QUERY_EACH_SAMPLE, 20 } };
+	} cases[] = { { 0, 5 }, { 2000, 5 }, { QUERY_EACH_SAMPLE, 20 } };
 	struct scene *scene = *state;
 
 	save_mix(scene);
@@ -218,7 +218,14 @@ static void test_collecting_keeps_every_sample_at_each_detail(void **state)
 		assert_int_equal(result.samples.count, cases[i / 2].entries);
 		array_for_each(sample, &result.samples) {
 			count += sample->count;
-			assert_true(sample == result.samples.items ||
+			if (detail.step_ms > 0)
+				assert_int_equal(
+					sample->time_ms - scene->query.window.since_ms,
+					profile_thread(result.profile, sample->thread)->pid == 'a'
+						? 0
+						: 2000);
+			assert_true(detail.step_ms != QUERY_EACH_SAMPLE ||
+				    sample == result.samples.items ||
 				    sample[-1].time_ms <= sample->time_ms);
 		}
 		for (uint32_t frame = 0; frame < result.profile->frames.count; frame++)

@@ -52,6 +52,7 @@ static void add_rows(struct side *side, struct flame_tree *tree)
 {
 	const struct query_result *result = side->result;
 
+	array_reserve(&side->rows, result->samples.count);
 	array_for_each(sample, &result->samples) {
 		int64_t elapsed_ms = sample->time_ms - result->summary.window.since_ms;
 		struct row row = { .node = flame_tree_add(tree, result->profile, sample),
@@ -63,12 +64,21 @@ static void add_rows(struct side *side, struct flame_tree *tree)
 	}
 }
 
-static int compare_rows(const void *first, const void *second)
+/* A stable counting sort, by nodes or by threads, whose ids are below @limit. */
+static void sort_rows(struct side *side, bool by_node, uint32_t limit)
 {
-	const struct row *left = first, *right = second;
+	AUTO(memory_release) size_t *next = memory_allocate((size_t)limit + 1, sizeof(*next));
+	struct row *sorted = memory_allocate(side->rows.count, sizeof(*sorted));
 
-	return COMPARE(left->node, right->node) ?:
-	       COMPARE(left->thread, right->thread) ?: COMPARE(left->step, right->step);
+	array_for_each(row, &side->rows)
+		next[(by_node ? row->node : row->thread) + 1]++;
+	for (uint32_t id = 1; id < limit; id++)
+		next[id] += next[id - 1];
+	array_for_each(row, &side->rows)
+		sorted[next[by_node ? row->node : row->thread]++] = *row;
+	free(side->rows.items);
+	side->rows.items = sorted;
+	side->rows.capacity = side->rows.count;
 }
 
 /* Sorted, and stored as differences from what is likely, the columns are mostly zeros. */
@@ -77,10 +87,14 @@ static void encode_rows(struct side *side, const uint32_t *place, struct buffer 
 	const struct sample *samples = side->result->samples.items;
 	uint64_t period = side->result->summary.stream.period;
 	const struct row origin = { 0 };
+	uint32_t last_node = 0;
 
-	array_for_each(row, &side->rows)
+	array_for_each(row, &side->rows) {
 		row->node = place[row->node];
-	array_sort(&side->rows, compare_rows);
+		last_node = MAX(last_node, row->node);
+	}
+	sort_rows(side, false, side->result->profile->threads.count);
+	sort_rows(side, true, last_node + 1);
 	for (size_t i = 0; i < 3; i++) {
 		const struct row *last = &origin;
 

@@ -1,21 +1,20 @@
 /* Merges the selected samples of every segment into one dictionary. */
 #include "profile/copy.h"
-#include "query/amount.h"
 #include "query/children.h"
 #include "query/query.h"
 
-struct merged_sample {
+/* Samples come nearly in order of time, so only a pair's latest sum need be found again. */
+struct pair {
 	uint32_t stack;
 	uint32_t thread;
-	int64_t time_ms;
-	struct amount amount;
+	size_t latest; /* An index into the result's samples, plus one. */
 };
 
 struct collector {
 	struct query_detail detail;
 	struct query_result *result;
 	int64_t since_ms;
-	struct intern merged;
+	struct intern pairs;
 	/* Of the result: a stack's callees, and the threads that ran it. */
 	struct children callees, threads;
 	id_memo function_frames; /* Two for each of its functions: plain, and inlined. */
@@ -70,10 +69,29 @@ static void take_interval(void *context, const struct interval *interval)
 	array_push(&collector->result->intervals, *interval);
 }
 
+static void add_up(struct collector *collector, struct sample sample)
+{
+	struct query_result *result = collector->result;
+	int64_t step = collector->detail.step_ms, elapsed = sample.time_ms - collector->since_ms;
+	uint32_t id = children_add(&collector->threads, &collector->pairs,
+				   &(struct pair){ sample.stack, sample.thread });
+	struct pair *pair = intern_at(&collector->pairs, id);
+	struct sample *sum = pair->latest ? &result->samples.items[pair->latest - 1] : NULL;
+
+	sample.time_ms = collector->since_ms + (step ? elapsed / step * step : 0);
+	sample.cpu = CPU_UNKNOWN;
+	if (sum && sum->time_ms == sample.time_ms) {
+		sum->count += sample.count;
+		sum->weight += sample.weight;
+		return;
+	}
+	array_push(&result->samples, sample);
+	pair->latest = result->samples.count;
+}
+
 static void take_sample(void *context, const struct sample *sample)
 {
 	struct collector *collector = context;
-	int64_t step = collector->detail.step_ms;
 	struct sample copy = *sample;
 
 	copy.thread = profile_copy_thread(collector->copier, sample->thread);
@@ -81,21 +99,10 @@ static void take_sample(void *context, const struct sample *sample)
 		collector->detail.offsets
 			? profile_copy_stack(collector->copier, sample->stack)
 			: stack_fold(&collector->bare_stacks, collector->segment, sample->stack);
-	if (step == QUERY_EACH_SAMPLE) {
+	if (collector->detail.step_ms == QUERY_EACH_SAMPLE)
 		array_push(&collector->result->samples, copy);
-		return;
-	}
-
-	struct merged_sample key = { copy.stack, copy.thread, collector->since_ms };
-
-	if (step)
-		key.time_ms += (sample->time_ms - collector->since_ms) / step * step;
-
-	uint32_t id = step ? intern_add(&collector->merged, &key)
-			   : children_add(&collector->threads, &collector->merged, &key);
-	struct merged_sample *merged = intern_at(&collector->merged, id);
-
-	amount_add(&merged->amount, (struct amount){ sample->count, sample->weight });
+	else
+		add_up(collector, copy);
 }
 
 static void end_segment(void *context)
@@ -128,7 +135,7 @@ struct error *query_collect(const struct query *query, struct query_detail detai
 		.detail = detail,
 		.result = out,
 		.since_ms = query->window.since_ms,
-		.merged = INTERN_MAP(struct merged_sample, amount),
+		.pairs = INTERN_MAP(struct pair, latest),
 		.bare_stacks = { &collector, NULL, extend_bare },
 	};
 	const struct query_sink sink = { .context = &collector,
@@ -146,16 +153,8 @@ struct error *query_collect(const struct query *query, struct query_detail detai
 	array_release(&collector.function_frames);
 	children_release(&collector.callees);
 	children_release(&collector.threads);
-	array_reserve(&out->samples, collector.merged.count);
-	for (uint32_t id = 0; id < collector.merged.count; id++) {
-		const struct merged_sample *merged = intern_at(&collector.merged, id);
-
-		array_push(&out->samples, (struct sample){ merged->time_ms, merged->amount.weight,
-							   merged->amount.count, merged->thread,
-							   merged->stack, CPU_UNKNOWN });
-	}
-	intern_release(&collector.merged);
-	if (detail.step_ms)
+	intern_release(&collector.pairs);
+	if (detail.step_ms == QUERY_EACH_SAMPLE)
 		array_sort(&out->samples, samples_by_time);
 	array_sort(&out->intervals, intervals_by_start);
 	return err;

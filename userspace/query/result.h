@@ -34,8 +34,9 @@ struct query_summary {
 struct query_detail {
 	/*
 	 * 0 adds up all samples of one thread and stack. A step adds them up within each step from
-	 * the window's start, and dates them by its start. QUERY_EACH_SAMPLE keeps them apart, in
-	 * order of time, with their CPUs.
+	 * the window's start, and dates them by its start; those that were stored out of order may
+	 * make more than one sum. QUERY_EACH_SAMPLE keeps them apart, in order of time, with their
+	 * CPUs.
 	 */
 	int64_t step_ms;
 	/* Without this, a function has one frame, or two if inlined, with no offset and no line. */
