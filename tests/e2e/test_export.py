@@ -95,18 +95,27 @@ def test_perf_report_is_the_report_with_its_header(hosts):
             == hosts[0].run("report", "--header").stdout)
 
 
-def test_go_pprof_agrees(hosts, tmp_path):
-    profile = tmp_path / "cpu.pb.gz"
-    hosts[0].run("export", "--format", "pprof", "-o", profile)
-    top = hosts[0].top()
+def pprof(profile, *flags):
+    return run(require(GO), "tool", "pprof", "-top", "-symbolize=none", "-nodefraction=0", *flags,
+               profile, env={"GOROOT": ""}).stdout
 
-    def pprof(*flags):
-        return run(require(GO), "tool", "pprof", "-top", "-symbolize=none", *flags, profile,
-                   env={"GOROOT": ""}).stdout
 
-    assert f"of {top['cpu_seconds']:g}s total" in pprof("-unit=s")
-    counted = pprof("-sample_index=samples")
+def test_go_pprof_has_the_total_time(hosts, tmp_path):
+    hosts[0].run("export", "--format", "pprof", "-o", tmp_path / "cpu.pb.gz")
+    seconds = hosts[0].top()["cpu_seconds"]
+    assert f"of {seconds:g}s total" in pprof(tmp_path / "cpu.pb.gz", "-unit=s")
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_go_pprof_agrees(hosts, record, tmp_path, is_recorded):
+    store = hosts[0]
+    if is_recorded:
+        store = record("/usr/bin/python3", "-c", "sum(n * n for n in range(5000000))")
+    store.run("export", "--format", "pprof", "-o", tmp_path / "cpu.pb.gz")
+    top, counted = store.top(), pprof(tmp_path / "cpu.pb.gz", "-sample_index=samples")
     assert f"of {top['samples']} total" in counted
+    if is_recorded:
+        assert counted.startswith("File: python3") and "<genexpr> (<string>)" in counted
     rows = re.findall(r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+%  (.*)$", counted, re.M)
     assert ({name: (int(flat), int(total)) for flat, total, name in rows if name != "[truncated]"}
             == {name: (sum(row["self"] for row in top["rows"] if row["function"] == name),

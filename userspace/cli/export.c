@@ -43,6 +43,23 @@ static int64_t nanoseconds(int64_t milliseconds)
 	return __builtin_mul_overflow(milliseconds, NS_PER_MS, &product) ? 0 : product;
 }
 
+static uint32_t busiest_executable(const struct query_result *result)
+{
+	const struct profile *profile = result->profile;
+	AUTO(memory_release)
+	uint64_t *weights = memory_allocate(profile->strings.count, sizeof(*weights));
+	uint32_t busiest = 0;
+
+	array_for_each(sample, &result->samples) {
+		uint32_t exe = profile_thread(profile, sample->thread)->exe;
+
+		weights[exe] += exe ? sample->weight : 0;
+		if (weights[exe] > weights[busiest])
+			busiest = exe;
+	}
+	return busiest;
+}
+
 static struct error *write_pprof(FILE *out, const struct query *query, struct query_result *result)
 {
 	struct error *err = query_collect(query, (struct query_detail){ .offsets = true }, result);
@@ -59,6 +76,7 @@ static struct error *write_pprof(FILE *out, const struct query *query, struct qu
 					     nanoseconds(summary->window.since_ms),
 					     nanoseconds(summary->recorded_ms), comment };
 
+	pprof_set_program(pprof, busiest_executable(result));
 	array_for_each(sample, &result->samples)
 		pprof_add(pprof, sample);
 	err = pprof_finish(pprof, &header, &bytes);

@@ -258,6 +258,14 @@ void pprof_destroy(struct pprof *pprof)
 	free(pprof);
 }
 
+void pprof_set_program(struct pprof *pprof, uint32_t path)
+{
+	for (uint32_t image = 1; path && image < pprof->profile->images.count; image++) {
+		if (profile_image(pprof->profile, image)->path == path)
+			add_mapping(pprof, image);
+	}
+}
+
 void pprof_add(struct pprof *pprof, const struct sample *sample)
 {
 	int64_t values[] = { (int64_t)sample->count, (int64_t)sample->weight };
