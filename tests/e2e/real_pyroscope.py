@@ -26,9 +26,9 @@ PORT_FLAGS = {"metastore.address": 9095, "query-backend.address": 9095,
 
 class Pyroscope:
     def __init__(self, background, directory, *flags):
-        binary = os.environ.get("STACKLOG_TEST_PYROSCOPE")
+        binary = os.environ.get("STACKLOG_PYROSCOPE")
         if not binary:
-            pytest.skip("STACKLOG_TEST_PYROSCOPE does not name a Pyroscope binary")
+            pytest.skip("STACKLOG_PYROSCOPE does not name a Pyroscope binary")
         require_root()
         self.curl, nsenter = require("curl"), require("nsenter")
         with open(directory / "pyroscope.log", "w") as log:

@@ -1,4 +1,4 @@
-"""`stacklog push` against the Pyroscope binary that STACKLOG_TEST_PYROSCOPE names."""
+"""`stacklog push` against the Pyroscope binary that STACKLOG_PYROSCOPE names."""
 
 import collections
 import subprocess
