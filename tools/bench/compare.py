@@ -12,6 +12,7 @@ if __name__ == "__main__":
         "mix": recording_cost.mix,
         "server": recording_cost.server,
         "storm": recording_cost.storm,
+        "size": recording_cost.size,
         "steady": recording_cost.steady,
         "start": sampling_cost.start,
         "report": reading_cost.report,

@@ -17,9 +17,8 @@ SPARE_SECONDS = 300
 
 @contextmanager
 def _running(scope: Cgroup, seconds: float, *commands: list[Word]) -> Iterator[None]:
-    # With fixed addresses bpftrace can cache a program's symbols, which spares it much time.
     for command in commands:
-        scope.start("timeout", seconds + SPARE_SECONDS, "setarch", "--addr-no-randomize", *command)
+        scope.start("timeout", seconds + SPARE_SECONDS, *command)
     yield
     if not scope.is_running():
         raise SystemExit("bench: a workload ended early")
@@ -53,7 +52,9 @@ def python(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[No
 def deep(program: str, depth: int) -> Load:
     """One copy on each CPU, so that nearly every tick of the clock is a sample."""
     def load(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[None]:
-        command: list[Word] = [lab.build / "bench" / program, depth, 1, 10 ** 9]
+        # bpftrace's cache of symbols is right only if the copies have the same addresses.
+        command: list[Word] = ["setarch", "--addr-no-randomize", lab.build / "bench" / program,
+                               depth, 1, 10 ** 9]
         return _running(scope, seconds, *[command] * CPUS)
     return load
 

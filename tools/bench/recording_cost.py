@@ -12,15 +12,17 @@ from profilers import Floor, Profiler, Reading, Stacklog, watch
 from tables import note_target, print_table, ratios, spread
 
 PROFILERS: list[type[Profiler]] = [Stacklog, Perf, PerfDwarf, Bpftrace, Floor]
-# High, so that seconds give as many samples as minutes do at the default.
-FREQUENCY = 1999
+WORKLOADS: dict[str, loads.Load] = {"mix": loads.mix, "server": loads.server}
 DEFAULT_FREQUENCY = 49
+DEFAULT_FLUSH_MS = 5000
+SIZE_SAMPLES = 40_000
 WARM_UP_SECONDS = 5
 STEADY_SECONDS = 10
 
 
 @dataclass
 class Cost:
+    start_seconds: float
     bpf_seconds: float | None
     process_seconds: float
     peak_bytes: int
@@ -39,55 +41,72 @@ class Cost:
         return 1e6 * seconds / self.reading.tally.samples
 
 
-def _record(lab: Lab, kind: type[Profiler], load: loads.Load, seconds: float) -> Cost:
-    with Cgroup() as scope, kind(lab, scope, FREQUENCY) as profiler:
+def _record(lab: Lab, kind: type[Profiler], load: loads.Load, seconds: float,
+            frequency: int) -> Cost:
+    with Cgroup() as scope, kind(lab, scope, frequency) as profiler:
+        start_seconds = profiler.cgroup.cpu_seconds()
         with load(lab, scope, seconds):
             watch([profiler], seconds)
             scope.freeze(True)
             bpf_seconds = profiler.bpf_seconds() if kind.uses_bpf else None
             profiler.stop()
-        return Cost(bpf_seconds, profiler.cgroup.cpu_seconds(), profiler.peak_bytes,
+        return Cost(start_seconds, bpf_seconds, profiler.cgroup.cpu_seconds(), profiler.peak_bytes,
                     profiler.read())
 
 
-def _compare(lab: Lab, title: str, load: loads.Load, seconds: float) -> list[Cost]:
-    """Returns stacklog's costs."""
+def _compare(lab: Lab, title: str, load: loads.Load, seconds: float, frequency: int) -> None:
+    """The frequency is high, so that seconds give as many samples as minutes do at the default."""
     seconds *= lab.stretch
     costs = defaultdict(list)
     for kind in lab.interleaved(PROFILERS):
-        costs[kind].append(_record(lab, kind, load, seconds))
+        costs[kind].append(_record(lab, kind, load, seconds, frequency))
     shares = {kind: ratios((cost.total_microseconds for cost in costs[kind]),
                            (cost.total_microseconds for cost in costs[PerfDwarf]))
               for kind in PROFILERS}
     print_table(
-        f"The {title}: {seconds:g} s at {FREQUENCY:,} Hz, start-up included",
+        f"The {title}: {seconds:g} s at {frequency:,} Hz; µs and bytes are a sample's",
         ["Profiler", "Samples", "Whole, %", "BPF, µs", "Processes, µs", "Reading, µs",
-         "All CPU, µs", "× perf dwarf", "Bytes", "Peak MB"],
+         "All CPU, µs", "× perf dwarf", "Bytes", "Peak MB", "Start-up, ms"],
         ([kind.name, *map(spread, zip(*(
             (cost.reading.tally.samples, cost.reading.tally.whole_percent,
              cost.per_sample(cost.bpf_seconds), cost.per_sample(cost.process_seconds),
              cost.per_sample(cost.reading.cpu_seconds or None), cost.total_microseconds, share,
-             cost.per_sample(cost.reading.stored_bytes, 1), cost.peak_bytes / MEGABYTE)
+             cost.per_sample(cost.reading.stored_bytes, 1), cost.peak_bytes / MEGABYTE,
+             1000 * cost.start_seconds)
             for cost, share in zip(costs[kind], shares[kind]))))] for kind in PROFILERS))
     note_target(f"All CPU a sample, {title}", shares[Stacklog], "× perf dwarf", most=0.25)
-    return costs[Stacklog]
-
-
-def _note_bytes(title: str, costs: list[Cost], most: float) -> None:
-    sizes = [cost.per_sample(cost.reading.stored_bytes, 1) or 0 for cost in costs]
-    note_target(f"Bytes a sample, {title}", sizes, "", most=most)
 
 
 def mix(lab: Lab) -> None:
-    _note_bytes("mix", _compare(lab, "mix", loads.mix, 8), 10)
+    _compare(lab, "mix", loads.mix, 7, 2499)
 
 
 def server(lab: Lab) -> None:
-    _note_bytes("server", _compare(lab, "server", loads.server, 4), 4)
+    _compare(lab, "server", loads.server, 4, 4999)
 
 
 def storm(lab: Lab) -> None:
-    _compare(lab, "storm", loads.storm, 2)
+    _compare(lab, "storm", loads.storm, 2, 4999)
+
+
+def size(lab: Lab) -> None:
+    """Flushes come as much sooner as samples do, so blocks are as small as they are by default."""
+    frequency, rows = 4999, []
+    flags = "--flush-interval", f"{DEFAULT_FLUSH_MS * DEFAULT_FREQUENCY // frequency}ms"
+    seconds = SIZE_SAMPLES * lab.stretch / frequency
+    for title, most in ("mix", 10), ("server", 4):
+        with Cgroup() as scope, Stacklog(lab, scope, frequency, *flags) as profiler:
+            with WORKLOADS[title](lab, scope, seconds):
+                while scope.is_running() and scope.cpu_seconds() < seconds:
+                    time.sleep(0.05)
+                profiler.stop()
+            reading = profiler.read()
+        each = (reading.stored_bytes or 0) / reading.tally.samples
+        rows.append([title, f"{reading.tally.samples:,}", spread([reading.tally.whole_percent]),
+                     spread([each])])
+        note_target(f"Bytes a sample, {title}", [each], "", most=most)
+    print_table(f"stacklog's store, in blocks as small as at {DEFAULT_FREQUENCY} Hz",
+                ["Workload", "Samples", "Whole, %", "Bytes a sample"], rows)
 
 
 def _side_by_side(lab: Lab, load: loads.Load) -> list[tuple[float | None, ...]]:
@@ -116,17 +135,16 @@ def _side_by_side(lab: Lab, load: loads.Load) -> list[tuple[float | None, ...]]:
 
 
 def steady(lab: Lab) -> None:
-    workloads: dict[str, loads.Load] = {"mix": loads.mix, "server": loads.server}
     rounds = defaultdict(list)
-    for title in lab.interleaved(list(workloads)):
-        for kind, row in zip(PROFILERS, _side_by_side(lab, workloads[title])):
+    for title in lab.interleaved(list(WORKLOADS)):
+        for kind, row in zip(PROFILERS, _side_by_side(lab, WORKLOADS[title])):
             rounds[title, kind].append(row)
     print_table(
         f"Left on: percent of a busy core at {DEFAULT_FREQUENCY} Hz, after warm-up",
         ["Workload", "Profiler", "Busy cores", "Whole, %", "BPF, %", "Processes, %", "All, %",
          "Peak MB"],
         ([title, kind.name, *map(spread, zip(*rows))] for (title, kind), rows in rounds.items()))
-    for title in workloads:
+    for title in WORKLOADS:
         shares = [share or 0 for *_, share, _ in rounds[title, Stacklog]]
         note_target(f"Share of a busy core at 49 Hz, {title}", shares, "%", most=0.25)
     peaks = [peak or 0 for *_, peak in rounds["mix", Stacklog]]
