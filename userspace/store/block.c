@@ -9,6 +9,8 @@
 #define COMPRESSION_LEVEL 6
 /* Of zstd's window and tables, which would else take megabytes of the agent for a large block. */
 #define COMPRESSION_MEMORY_LOG 16
+/* Columns of numbers are full of short matches by chance, which cost more than literals. */
+#define SHORTEST_MATCH 6
 /* A shorter stretch of columns does not repay an entropy table of its own. */
 #define OWN_TABLE_BYTES 96
 
@@ -70,6 +72,7 @@ static struct error *compress(const struct block_draft *draft, struct buffer *ou
 	ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, COMPRESSION_MEMORY_LOG + 1);
 	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, COMPRESSION_MEMORY_LOG);
 	ZSTD_CCtx_setParameter(context, ZSTD_c_chainLog, COMPRESSION_MEMORY_LOG);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, SHORTEST_MATCH);
 	ZSTD_CCtx_setPledgedSrcSize(context, total + sizes.size);
 
 	size_t status = compress_part(context, &sizes, ZSTD_e_continue, out);

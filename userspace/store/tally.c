@@ -4,6 +4,8 @@
 
 /* Bounds the agent's memory. Samples that varied would gain little from being added up. */
 #define MOST_TOTALS (96 << 10)
+/* Totals spare a reader the samples but not the dictionary, so they must be far fewer. */
+#define SAMPLES_PER_TOTAL 4
 /* A smaller segment is read whole in milliseconds, so it is given only blocks that cost little. */
 #define LARGE_SEGMENT_BYTES (384 << 10)
 #define SMALL_SEGMENT_SHARE 32
@@ -20,6 +22,7 @@ struct tally {
 	struct intern totals;
 	ARRAY(struct sums_amount) stacks; /* By stored number. */
 	struct records records;           /* Intervals that touch are merged. */
+	uint64_t samples;
 };
 
 static void tally_release(struct tally *tally)
@@ -43,6 +46,7 @@ static bool add_records(struct tally *tally, const struct records *records)
 		else
 			return false;
 	}
+	tally->samples += records->samples.count;
 	array_for_each(sample, &records->samples) {
 		struct sums_amount amount = { sample->count, sample->weight };
 
@@ -131,7 +135,8 @@ void tally_segment(struct segment *segment, const struct block *last, struct man
 	}
 	if (!is_whole || segment->is_damaged)
 		return;
-	if (tally.totals.count && tally.totals.count < MOST_TOTALS)
+	if (tally.totals.count && tally.totals.count < MOST_TOTALS &&
+	    tally.totals.count <= tally.samples / SAMPLES_PER_TOTAL)
 		error_free(encode_totals(&tally, header, out));
 	keep_if_cheap(out, 0, block_end(last), TOTALS_SHARE);
 	intern_release(&tally.totals);
