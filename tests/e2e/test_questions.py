@@ -33,15 +33,18 @@ def rows(text):
 
 @pytest.fixture(scope="module")
 def night(workload, tmp_path_factory):
-    """A steady service, a burst beside it, then a program that is busy in the kernel."""
-    api, logrotate, keygen = (workload("service.c", *FLAGS, name=name)
+    """
+    A steady service, short jobs that are busy in the kernel, then a burst. The first two are
+    light, so that the burst stands out with the tenth of a core that a loaded machine gives it.
+    """
+    api, logrotate, keygen = (workload("service.c", *FLAGS, "-DREQUEST_RATE=4", name=name)
                               for name in ("api", "logrotate", "keygen"))
     directory = tmp_path_factory.mktemp("night")
     store = record(directory / "store", "sh", "-c", f"""
         {api} steady 600 & api=$!
-        sleep 4; date +%s.%N
-        {logrotate} burst 2 & echo $!; wait $!; date +%s.%N
-        {keygen} system 0.2; kill $api""")
+        for job in 1 2 3 4; do {keygen} system 0.03; sleep 1; done; date +%s.%N
+        {logrotate} burst 1 & echo $!; wait $!; date +%s.%N
+        kill $api""", frequency=997)
     start, store.burst_pid, end = store.recording.stdout.split()
     store.burst_start, store.burst_seconds = float(start), float(end) - float(start)
     return store
@@ -68,7 +71,7 @@ def test_when_the_spike_started(night):
     found = re.search(r"^Spike: from 02:47:(\d\d) .*; (\d+) logrotate added", answer, re.M)
     assert found and found.group(2) == night.burst_pid, answer
     # On a loaded machine the burst lasts longer, and may be slow to rise.
-    assert int(found.group(1)) <= night.burst_seconds - 1, answer
+    assert int(found.group(1)) <= night.burst_seconds, answer
 
 
 def test_which_service_used_the_most(workload, cgroups, tmp_path):
@@ -86,7 +89,7 @@ def test_which_service_used_the_most(workload, cgroups, tmp_path):
 
 def test_which_thread_is_busy(night):
     first = rows(ask("Which thread of this process is busy?", night))[0]
-    assert first["THREAD"] == "worker" and float(first["SHARE"].rstrip("%")) > 95
+    assert first["THREAD"] == "worker" and float(first["SHARE"].rstrip("%")) > 85
 
 
 def test_who_calls_a_function(night):

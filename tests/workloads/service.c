@@ -17,6 +17,10 @@
 #define PARSE_COST 1
 #endif
 
+#ifndef REQUEST_RATE
+#define REQUEST_RATE 20
+#endif
+
 #define APART __attribute__((noinline, used))
 
 static double seconds_on(clockid_t clock)
@@ -55,7 +59,7 @@ APART static void handle_request(void)
 
 APART static void *serve(void *seconds)
 {
-	const double period = 0.05, start = seconds_on(CLOCK_MONOTONIC);
+	const double period = 1.0 / REQUEST_RATE, start = seconds_on(CLOCK_MONOTONIC);
 
 	pthread_setname_np(pthread_self(), "worker");
 	for (int request = 1; request * period <= *(double *)seconds; request++) {
