@@ -229,7 +229,7 @@ def test_watching_follows_the_store_and_fits_the_screen(tmp_path, background):
 
 
 def test_a_closed_pipe_ends_watching_quietly(autumn, background):
-    watcher = background(STACKLOG, "top", "--store", autumn, "--watch=10ms", "--json",
+    watcher = background(STACKLOG, "top", "--store", autumn, "--watch", "10ms", "--json",
                          stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     assert json.loads(watcher.stdout.readline()) == json.loads(watcher.stdout.readline())
     watcher.stdout.close()

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/option.h"
+#include "cli/terminal.h"
 #include "formats/folded.h"
 #include "formats/perf_script.h"
 #include "query/moment.h"
@@ -164,7 +165,7 @@ static void note_outcome(const struct import *import)
 
 static struct error *run(int argc, char **argv)
 {
-	struct request request = { .options.now_ms = clock_wall_ms() };
+	struct request request = { .options = { clock_wall_ms(), .progress = terminal_progress } };
 	AUTO(import_release) struct import import = { 0 };
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);

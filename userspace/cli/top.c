@@ -44,7 +44,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = top->selection;
-	else if (key == OPTION_WATCH)
+	else if (key == OPTION_WATCH || (key == ARGP_KEY_ARG && top->pause_ms))
 		top->pause_ms = argument ? option_duration("watch", argument) : WATCH_PAUSE_MS;
 	else
 		return row_options_parse(&top->rows, key, argument);

@@ -137,7 +137,7 @@ static struct error *read_line(struct import *import, char *line, size_t number)
 struct error *folded_read(FILE *in, struct import *import)
 {
 	const struct import_options *options = &import->options;
-	AUTO(lines_release) struct lines lines = { .file = in };
+	AUTO(lines_release) struct lines lines = { in, import->options.progress };
 	int64_t since_ms = options->has_time ? options->time_ms : options->now_ms;
 
 	import->stream.period = import_assume_period(import);

@@ -24,6 +24,7 @@ struct import_options {
 	bool comm_first;
 	const char *event;
 	const char *host;
+	void (*progress)(double share); /* Of a file whose size is known. */
 };
 
 struct import {

@@ -3,6 +3,11 @@
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+
+enum {
+	PROGRESS_LINES = 1 << 17
+};
 
 /* Reads up to a line end, a NUL or the limit, and returns the byte at which it stopped. */
 static int read_line(FILE *file, struct buffer *text)
@@ -26,6 +31,14 @@ static int read_line(FILE *file, struct buffer *text)
 	return byte;
 }
 
+static void tell_progress(const struct lines *lines)
+{
+	struct stat status;
+
+	if (!fstat(fileno(lines->file), &status) && S_ISREG(status.st_mode) && status.st_size)
+		lines->progress((double)ftello(lines->file) / (double)status.st_size);
+}
+
 struct error *lines_next(struct lines *lines, char **out)
 {
 	struct buffer *text = &lines->text;
@@ -36,7 +49,8 @@ struct error *lines_next(struct lines *lines, char **out)
 		return error_os(errno, "reading");
 	if (end == EOF && !text->size)
 		return NULL;
-	lines->number++;
+	if (lines->number++ % PROGRESS_LINES == 0 && lines->progress)
+		tell_progress(lines);
 	if (!end)
 		return error_new("line %zu has a NUL byte, so this is not UTF-8 text; run a "
 				 "perf.data through perf script, unpack a compressed file, or "
@@ -57,5 +71,7 @@ struct error *lines_next(struct lines *lines, char **out)
 
 void lines_release(struct lines *lines)
 {
+	if (lines->progress)
+		lines->progress(1);
 	buffer_release(&lines->text);
 }

@@ -12,10 +12,11 @@ enum {
 	LINE_LIMIT = 16 << 20
 };
 
-/* Zeroed but for @file is a reader at its start. */
+/* Zeroed but for its first two members is a reader at its start. */
 struct lines {
 	FILE *file;
-	size_t number; /* Of the line that was read last, from 1. */
+	void (*progress)(double share); /* May be NULL. Its last call has a share of 1. */
+	size_t number;                  /* Of the line that was read last, from 1. */
 	struct buffer text;
 };
 

@@ -266,7 +266,7 @@ static void reader_release(struct reader *reader)
 
 struct error *perf_script_read(FILE *in, struct import *import)
 {
-	AUTO(lines_release) struct lines lines = { .file = in };
+	AUTO(lines_release) struct lines lines = { in, import->options.progress };
 	AUTO(reader_release)
 	struct reader reader = { import, .stack = perf_stack_create(),
 				 .processes = INTERN_MAP(struct process, first_name) };
