@@ -7,11 +7,11 @@
 
 #include <string.h>
 
-#include "query/memo.h"
+#include "query/children.h"
 
 struct cell {
-	uint32_t owner;
 	uint32_t stack;
+	uint32_t owner;
 	struct amount amount;
 };
 
@@ -35,6 +35,7 @@ struct builder {
 	/* Of the segment being read. */
 	const struct profile *segment;
 	struct intern cells;
+	struct children stack_owners;
 	ARRAY(struct branch) branches;
 };
 
@@ -166,8 +167,9 @@ static void take_sample(void *context, const struct sample *sample)
 	uint32_t owner = grouping_owner(builder->grouping, sample->thread);
 
 	if (builder->by_code) {
-		struct cell *cell =
-			intern_get(&builder->cells, &(struct cell){ owner, sample->stack });
+		uint32_t id = children_add(&builder->stack_owners, &builder->cells,
+					   &(struct cell){ sample->stack, owner });
+		struct cell *cell = intern_at(&builder->cells, id);
 
 		amount_add(&cell->amount, amount);
 	} else {
@@ -213,6 +215,7 @@ static void end_segment(void *context)
 			drain_tree(builder, cells[i].owner);
 	}
 	intern_release(&builder->cells);
+	children_release(&builder->stack_owners);
 }
 
 struct ordering {
@@ -260,6 +263,7 @@ struct error *table_build(const struct query *query, struct grouping *grouping,
 			&(struct ordering){ grouping, order });
 	intern_release(&builder.rows);
 	intern_release(&builder.cells);
+	children_release(&builder.stack_owners);
 	array_release(&builder.places);
 	array_release(&builder.branches);
 	return err;
