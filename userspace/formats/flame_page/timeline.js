@@ -15,6 +15,12 @@ class Timeline {
     view.watch(["group", "search", "picked"], () => this.draw());
   }
 
+  /** @param {number} rate */
+  describe(rate) {
+    const figure = COMPACT.format(rate);
+    return `${figure} ${figure === "1" && this.unit === "cores" ? "core" : this.unit}`;
+  }
+
   stack() {
     const { model, choices, match } = this.view;
     const { step, thread } = model.result;
@@ -58,7 +64,7 @@ class Timeline {
     plot.classList.toggle("searching", match !== null);
     plot.replaceChildren(gaps, ...paths.reverse());
     if (before) plot.append(svgPath("mean", `M0 ${1 - before / top}H${model.steps}`));
-    byId("timeline-top").textContent = `${COMPACT.format(top)} ${this.unit}`;
+    byId("timeline-top").textContent = this.describe(top);
     byId("timeline-hint").textContent = [
       "Drag to select a range",
       ...(before ? ["the dashed line is the baseline's average"] : []),
@@ -95,7 +101,7 @@ class Timeline {
     const { weights, counts } = this.totals;
     const rate = this.rate(sum([...weights.subarray(since, until)]), milliseconds);
     showTooltip(span, "", [
-      ["Average", `${COMPACT.format(rate)} ${this.unit}`],
+      ["Average", this.describe(rate)],
       ["Samples", WHOLE.format(sum([...counts.subarray(since, until)]))],
     ]);
   }
