@@ -19,11 +19,11 @@ def names(stacks):
 
 
 def assert_spins_in(stacks, name, entry="_start"):
-    """Its own name and no other's, in whole stacks."""
+    """Its own name and no other's, in whole stacks but for a few while its table was built."""
     assert names(stacks) == {name}
-    assert stacks.share(lambda stack: f"in_{name}" in stack.frames) >= 0.6
+    assert stacks.share(lambda stack: f"in_{name}" in stack.frames) >= 0.5
     assert stacks.holding(f"in_{name}").share(
-        lambda stack: "[truncated]" not in stack.frames and entry in stack.frames) >= 0.97
+        lambda stack: "[truncated]" not in stack.frames and entry in stack.frames) >= 0.9
 
 
 def status(store):

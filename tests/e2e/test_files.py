@@ -65,8 +65,9 @@ def test_a_program_is_named_though_it_was_replaced_before_recording_began(progra
     running = background(path, 200000)
     os.rename(shutil.copy(program("new"), tmp_path / "next"), path)
     store = start_recorder(background, tmp_path / "store", "--pid", running.pid,
-                           "--duration", "500ms")
-    assert store.recording.wait(60) == 0
+                           "--frequency", 199)
+    assert "recording to" in store.recording.stderr.readline()
+    wait_for(lambda: store.folded().samples > 50, "samples")
     assert_spins_in(store.folded("--exe", path), "old")
 
 
@@ -111,7 +112,7 @@ def test_overlayfs(program, record_script):
         mount -t overlay none merged -o lowerdir=lower,upperdir=layer/upper,workdir=layer/work
         merged/app 250 & echo $!; wait
         cat {program("new")} > merged/app; merged/app 250 & echo $!; wait
-        cp {program("brief")} lower/brief; merged/brief 10 & echo $!; wait; sleep 0.5""",
+        cp {program("brief")} lower/brief; merged/brief 20 & echo $!; wait; sleep 0.5""",
                           "unshare", "--mount")
     assert_each_run_has_its_names(store, "old", "new", "brief")
 

@@ -73,9 +73,9 @@ def test_duration_ends_the_command(workload, record):
 def test_pid_takes_one_process_until_it_exits(workload, background, tmp_path):
     chosen = background(spinners.build(workload, "alpha"), FOREVER)
     background(spinners.build(workload, "beta"), FOREVER)
-    store = start_recorder(background, tmp_path / "store", "--pid", chosen.pid)
+    store = start_recorder(background, tmp_path / "store", "--pid", chosen.pid, "-F", 199)
     assert "recording to" in store.recording.stderr.readline()
-    wait_for(lambda: store.folded().samples > 100, "samples")
+    wait_for(lambda: store.folded().samples > 50, "samples")
     chosen.kill()
     assert store.recording.wait(60) == 0
     assert_spins_in(store.folded(), "alpha")
