@@ -16,7 +16,7 @@ class Timeline {
   }
 
   /** @param {number} rate */
-  describe(rate) {
+  formatRate(rate) {
     const figure = COMPACT.format(rate);
     return `${figure} ${figure === "1" && this.unit === "cores" ? "core" : this.unit}`;
   }
@@ -64,7 +64,7 @@ class Timeline {
     plot.classList.toggle("searching", match !== null);
     plot.replaceChildren(gaps, ...paths.reverse());
     if (before) plot.append(svgPath("mean", `M0 ${1 - before / top}H${model.steps}`));
-    byId("timeline-top").textContent = this.describe(top);
+    byId("timeline-top").textContent = this.formatRate(top);
     byId("timeline-hint").textContent = [
       "Drag to select a range",
       ...(before ? ["the dashed line is the baseline's average"] : []),
@@ -101,7 +101,7 @@ class Timeline {
     const { weights, counts } = this.totals;
     const rate = this.rate(sum([...weights.subarray(since, until)]), milliseconds);
     showTooltip(span, "", [
-      ["Average", this.describe(rate)],
+      ["Average", this.formatRate(rate)],
       ["Samples", WHOLE.format(sum([...counts.subarray(since, until)]))],
     ]);
   }
