@@ -165,6 +165,16 @@ def test_retention_holds_while_a_reader_is_stopped(background, tmp_path):
     assert (store.path / "notes.txt").read_text() == "not ours"
 
 
+def test_damage_is_noted_once_by_a_command_that_reads_twice(tmp_path):
+    store = Store(tmp_path / "store")
+    store.run("import", "--format", "folded", "-", input="main;work 3\n")
+    (segment,) = store.path.glob("*.segment")
+    os.truncate(segment, segment.stat().st_size - 1)
+    notes = store.run("export", "--format", "stacklog", "-o", tmp_path / "slice").stderr
+    assert notes.count(f"{segment} is damaged") == 1
+    assert Store(tmp_path / "slice").top()["samples"] == 3
+
+
 def test_status_follows_the_agent(background, tmp_path):
     store = Store(tmp_path / 'a "quoted\\ name')
     agent = start_agent(background, store, background(*BUSY))

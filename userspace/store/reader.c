@@ -195,7 +195,7 @@ static struct error *scan_segment(const struct scan *scan, size_t index)
 		err = segment_index(&segment);
 	}
 	err = err ?: visit_segment(scan, &segment);
-	segment_note_damage(&segment);
+	store_note_damage(scan->store, index, &segment);
 	return err;
 }
 

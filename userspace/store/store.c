@@ -60,6 +60,15 @@ struct error *store_open_segment(struct store *store, size_t index, struct segme
 	return NULL;
 }
 
+void store_note_damage(struct store *store, size_t index, const struct segment *segment)
+{
+	uint64_t file = store->summary.is_single_file ? 0 : index;
+	uint32_t count = store->noted.count;
+
+	if (segment->is_damaged && intern_add(&store->noted, &file) == count)
+		segment_note_damage(segment);
+}
+
 static struct error *open_slice(struct store *store, const char *path, int fd)
 {
 	struct error *err = block_index_read(fd, 0, &store->slice_index);
@@ -138,6 +147,7 @@ struct error *store_open(const char *path, struct store **out)
 
 	store->catalog = CATALOG_CLOSED;
 	store->slice_fd = -1;
+	store->noted = INTERN_SET(uint64_t);
 	if (fd < 0 || fstat(fd, &status))
 		return with_remedy(error_os(errno, "opening the store %s", path));
 	if (S_ISDIR(status.st_mode))
@@ -159,6 +169,7 @@ void store_close(struct store *store)
 	fd_release(&store->slice_fd);
 	block_index_release(&store->slice_index);
 	array_release(&store->slice_parts);
+	intern_release(&store->noted);
 	free(store);
 }
 
@@ -177,7 +188,7 @@ static struct error *slice_ledger(struct store *store, struct ledger *out)
 		if (err)
 			return err;
 		segment_add_to_ledger(&segment, out);
-		segment_note_damage(&segment);
+		store_note_damage(store, i, &segment);
 	}
 	return NULL;
 }

@@ -17,7 +17,10 @@ struct store {
 	int slice_fd;
 	struct block_index slice_index;
 	ARRAY(struct slice_part) slice_parts;
+	struct intern noted; /* The files whose damage has been noted, by index. */
 };
 
 /* Opens the segment at @index. On success, a negative @out->fd means that it has just expired. */
 struct error *store_open_segment(struct store *store, size_t index, struct segment *out);
+/* Once for each file, though a command may scan it several times. */
+void store_note_damage(struct store *store, size_t index, const struct segment *segment);
