@@ -226,7 +226,7 @@ def test_a_file_past_a_limit_degrades_alone_and_is_counted(program, record, tmp_
 
 def test_idle_files_make_room_and_are_read_again(program, background, tmp_path):
     """Two of these tables fit beside libc's, and three do not."""
-    programs = {name: padded(program, tmp_path, name, unwind_rows(400 + index))
+    programs = {name: padded(program, tmp_path, name, unwind_rows(350 + index))
                 for index, name in enumerate(("one", "two", "three"))}
     shell = Shell(background, tmp_path, "--table-memory", "1M", "--frequency", "499")
     shell.run(f"{programs['one']} 300; {programs['two']} 300")
@@ -237,3 +237,17 @@ def test_idle_files_make_room_and_are_read_again(program, background, tmp_path):
         assert_spins_in(shell.store.folded("--comm", comm), name)
     counters = spinners.status(shell.store)["counters"]
     assert counters["files_evicted"] >= 2 and counters["files_degraded"] == 0
+
+
+def test_tables_in_use_move_to_make_a_gap(program, background, tmp_path):
+    """The last table fits neither where the first one was, nor after the second."""
+    idle, busy, large = (padded(program, tmp_path, name, unwind_rows(kilobytes))
+                         for name, kilobytes in (("idle", 300), ("busy", 250), ("large", 490)))
+    shell = Shell(background, tmp_path, "--table-memory", "1M", "--frequency", "499")
+    shell.run(f"{idle} 300")
+    shell.stacks_of("idle")
+    shell.run(f"""while [ ! -e stop ]; do {busy} 30; sleep 0.2; done &
+        sleep 3.5; {large} 300; {busy} 300; touch stop; wait""")
+    shell.agent.communicate(timeout=60)
+    for name in "busy", "large":
+        assert_spins_in(shell.store.folded("--comm", name), name)

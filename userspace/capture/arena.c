@@ -34,6 +34,15 @@ void arena_give_back(struct arena *arena, uint32_t start)
 	}
 }
 
+uint32_t arena_room(const struct arena *arena)
+{
+	uint32_t room = arena->size;
+
+	array_for_each(run, &arena->taken)
+		room -= run->size;
+	return room;
+}
+
 void arena_release(struct arena *arena)
 {
 	array_release(&arena->taken);

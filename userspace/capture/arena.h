@@ -18,4 +18,6 @@ struct arena {
 /* @size is at least 1. */
 bool arena_take(struct arena *arena, uint32_t size, uint32_t *start);
 void arena_give_back(struct arena *arena, uint32_t start);
+/* What is free, in all its gaps together. */
+uint32_t arena_room(const struct arena *arena);
 void arena_release(struct arena *arena);

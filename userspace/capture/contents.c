@@ -1,14 +1,19 @@
 #include "capture/contents.h"
 
+static size_t lines_for(size_t bytes)
+{
+	return (bytes + sizeof(struct arena_line) - 1) / sizeof(struct arena_line);
+}
+
 static bool store_table(struct contents *contents, struct content *content, struct cursor table)
 {
-	size_t lines = (table.left + sizeof(struct arena_line) - 1) / sizeof(struct arena_line);
+	size_t lines = lines_for(table.left);
 
 	if (!lines)
 		return true;
 	if (!arena_take(&contents->arena, lines, &content->first_line))
 		return false;
-	content->table = memcpy(&contents->lines[content->first_line], table.at, table.left);
+	content->table = memmove(&contents->lines[content->first_line], table.at, table.left);
 	content->table_size = table.left;
 	return true;
 }
@@ -34,7 +39,9 @@ enum content_shortage contents_hold(struct contents *contents, struct cursor tab
 		if (symbols.left > contents->symbol_budget - contents->symbol_bytes)
 			return SHORT_OF_SYMBOL_ROOM;
 		if (!store_table(contents, &fresh, table))
-			return SHORT_OF_TABLE_ROOM;
+			return lines_for(table.left) > arena_room(&contents->arena)
+				       ? SHORT_OF_TABLE_ROOM
+				       : SHORT_OF_A_GAP;
 		store_symbols(contents, &fresh, symbols);
 		content = memory_copy(&fresh, sizeof(fresh));
 		HASH_ADD(hh, contents->all, key, sizeof(content->key), content);
@@ -42,6 +49,20 @@ enum content_shortage contents_hold(struct contents *contents, struct cursor tab
 	content->users++;
 	*out = content;
 	return SHORT_OF_NOTHING;
+}
+
+static int contents_by_place(const struct content *left, const struct content *right)
+{
+	return COMPARE(left->first_line, right->first_line);
+}
+
+/* Taken in order, a table only ever moves down, and over none that has yet to move. */
+void contents_compact(struct contents *contents)
+{
+	HASH_SORT(contents->all, contents_by_place);
+	arena_release(&contents->arena);
+	for (struct content *content = contents->all; content; content = content->hh.next)
+		store_table(contents, content, cursor_over(content->table, content->table_size));
 }
 
 void contents_drop(struct contents *contents, struct content *content)

@@ -33,11 +33,14 @@ struct contents {
 enum content_shortage {
 	SHORT_OF_NOTHING,
 	SHORT_OF_TABLE_ROOM,
+	SHORT_OF_A_GAP, /* The table would fit after contents_compact(). */
 	SHORT_OF_SYMBOL_ROOM,
 };
 
 /* Either part may be empty. Sets *out only if both fit. */
 enum content_shortage contents_hold(struct contents *contents, struct cursor table,
 				    struct cursor symbols, struct content **out);
+/* Moves the tables together. The sampler must have been told to stop using all of them. */
+void contents_compact(struct contents *contents);
 /* @content may be NULL. The sampler must have been told to stop using its table. */
 void contents_drop(struct contents *contents, struct content *content);

@@ -65,6 +65,34 @@ static void retry_after(struct files *files, struct code_file *file, int64_t del
 		files->next_retry_ms = file->retry_ms;
 }
 
+static bool has_table(const struct code_file *file)
+{
+	return file->content && file->content->table;
+}
+
+/* Meanwhile the sampler hands its walks to us, as for any file that is loading. */
+static void compact_tables(struct files *files)
+{
+	struct code_file *file;
+
+	DL_FOREACH(files->by_use, file) {
+		struct file_entry paused = file->entry;
+
+		paused.state = FILE_PENDING;
+		if (has_table(file) && !file->is_withdrawn)
+			sampler_publish_file(files->sampler, file->id, &paused);
+	}
+	sampler_cancel_walks(files->sampler);
+	contents_compact(&files->contents);
+	DL_FOREACH(files->by_use, file) {
+		if (!has_table(file))
+			continue;
+		file->entry.table = file->content->first_line * ARENA_LINE_WORDS;
+		if (!file->is_withdrawn)
+			sampler_publish_file(files->sampler, file->id, &file->entry);
+	}
+}
+
 /* Where eviction cannot make room, the file goes without that part for a while. */
 static void hold_content(struct files *files, struct code_file *file, struct cursor table,
 			 struct cursor symbols)
@@ -74,6 +102,10 @@ static void hold_content(struct files *files, struct code_file *file, struct cur
 	while ((shortage = contents_hold(&files->contents, table, symbols, &file->content))) {
 		if (evict_one(files))
 			continue;
+		if (shortage == SHORT_OF_A_GAP) {
+			compact_tables(files);
+			continue;
+		}
 		if (shortage == SHORT_OF_TABLE_ROOM) {
 			table.left = 0;
 			file->entry.state = FILE_NO_TABLE;
@@ -84,7 +116,7 @@ static void hold_content(struct files *files, struct code_file *file, struct cur
 		}
 		retry_after(files, file, NO_ROOM_RETRY_MS);
 	}
-	if (file->content->table) {
+	if (has_table(file)) {
 		file->entry.table = file->content->first_line * ARENA_LINE_WORDS;
 		memcpy(&file->entry.header, file->content->table, sizeof(file->entry.header));
 	}

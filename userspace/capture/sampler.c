@@ -285,6 +285,11 @@ void sampler_publish_file(struct sampler *sampler, uint64_t id, const struct fil
 void sampler_withdraw_file(struct sampler *sampler, uint64_t id)
 {
 	bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.files), &id);
+	sampler_cancel_walks(sampler);
+}
+
+void sampler_cancel_walks(struct sampler *sampler)
+{
 	__atomic_fetch_add(&sampler->bpf->bss->shared.epoch, 1, __ATOMIC_SEQ_CST);
 }
 

@@ -33,5 +33,7 @@ struct arena_line *sampler_arena(const struct sampler *sampler, size_t *line_cou
 void sampler_publish_file(struct sampler *sampler, uint64_t id, const struct file_entry *entry);
 /* The file's table may be overwritten at once. If it is sampled again, it is announced again. */
 void sampler_withdraw_file(struct sampler *sampler, uint64_t id);
+/* Walks that are under way are thrown away, so a table that is no longer published may change. */
+void sampler_cancel_walks(struct sampler *sampler);
 /* Has a cgroup, a process's strings or a Python name sent again at next sight. */
 void sampler_forget(struct sampler *sampler, uint64_t key);
