@@ -77,6 +77,7 @@ def test_it_states_its_window_and_quality(open_page, store):
     assert dict(page.rows("#facts div")) == {"Samples": "1,000", "Average cores": "0.500",
                                              "Lost": "0.0%", "Truncated": "5.0%", "Unnamed": "0.0%"}
     assert "not recorded" in page.text("#timeline-hint")
+    assert re.fullmatch(r"[\d.]+ cores?", page.text("#timeline-top"))
 
 
 def test_frames_have_their_share_and_the_colour_of_their_kind(page):
