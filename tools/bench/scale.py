@@ -13,6 +13,7 @@ from profilers import Stacklog, watch
 from tables import figure, note_target, print_table, print_targets
 
 BUDGET_MEGABYTES = 64
+BACKLOG_MEGABYTES = 16
 # 256 cores at 49 Hz.
 WANTED_RATE = 12_500
 
@@ -69,11 +70,12 @@ def _flood(lab: Lab, load: loads.Load, is_starved: bool) -> dict[str, float]:
     with Cgroup() as scope, Stacklog(lab, scope, frequency) as profiler:
         with load(lab, scope, seconds):
             began = time.monotonic()
-            while time.monotonic() < began + seconds:
+            watch([profiler], seconds / 5)
+            for _ in range(2):
                 profiler.cgroup.freeze(is_starved)
-                watch([profiler], 1.98)
+                watch([profiler], seconds * 2 / 5)
                 profiler.cgroup.freeze(False)
-                watch([profiler], 0.02)
+                watch([profiler], 0.05)
             scope.freeze(True)
             seconds, ticks = time.monotonic() - began, scope.cpu_seconds() * frequency
             profiler.stop()
@@ -92,12 +94,14 @@ def rate(lab: Lab) -> None:
     free, starved = _flood(lab, loads.mix, False), _flood(lab, loads.mix, True)
     print_table("The mix at the rate of 256 cores", ["Agent", *free],
                 [["running freely", *map(figure, free.values())],
-                 ["frozen 99% of the time", *map(figure, starved.values())]])
+                 ["frozen twice, until its ring overflows", *map(figure, starved.values())]])
     note_target("Samples stored a second", [free["Stored a second"]], "", least=WANTED_RATE)
     note_target("Samples lost at that rate", [free["Lost"]], "", most=0)
+    note_target("Samples counted as lost past capacity", [starved["Lost"]], "", least=1)
     note_target("Ticks accounted for past capacity", [starved["Stored and lost, % of ticks"]], "%",
                 least=97)
-    note_target("Peak memory past capacity", [starved["Peak MB"]], " MB", most=BUDGET_MEGABYTES)
+    note_target("Extra memory past capacity", [starved["Peak MB"] - free["Peak MB"]], " MB",
+                most=BACKLOG_MEGABYTES)
 
 
 if __name__ == "__main__":
