@@ -50,8 +50,8 @@ def _grow(lab: Lab, what: str, count: int, frequency: int,
 
 
 def processes(lab: Lab) -> None:
-    # At this rate nearly every process is met, and has to be described.
-    _grow(lab, "processes", 100_000, 4999,
+    # At this rate most processes are met, and have to be described.
+    _grow(lab, "processes", 100_000, 1999,
           lambda count: [lab.build / "bench/storm", count, 0, "/bin/true"])
 
 
@@ -60,8 +60,8 @@ def files(lab: Lab) -> None:
 
 
 def stacks(lab: Lab) -> None:
-    _grow(lab, "call paths", 100_000, 4999,
-          lambda count: [lab.build / "bench/deep", 30, count, count // 4])
+    _grow(lab, "call paths", 50_000, 1999,
+          lambda count: [lab.build / "bench/deep", 30, count, count // 2])
 
 
 def _flood(lab: Lab, load: loads.Load, is_starved: bool) -> dict[str, float]:
