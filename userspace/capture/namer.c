@@ -4,6 +4,8 @@
 
 /* Stands for the kernel where a file's serial number would. */
 #define KERNEL_SERIAL 0
+/* Short processes would otherwise make this cache larger than the profile that it speeds up. */
+#define MOST_KNOWN_THREADS 8192
 
 struct known_frame {
 	uint64_t location;
@@ -56,6 +58,9 @@ static uint32_t add_task_name(struct profile *profile, const char name[NAME_BYTE
 
 uint32_t namer_thread(struct namer *namer, const struct thread_record *record)
 {
+	if (namer->threads.count >= MOST_KNOWN_THREADS)
+		intern_release(&namer->threads);
+
 	const struct code_file *exe = files_find(namer->sources.files, record->exe);
 	struct known_thread key = { *record, labels_touch(namer->sources.labels, record) };
 	struct known_thread *known = intern_get(&namer->threads, &key);
