@@ -196,8 +196,12 @@ struct error *sampler_load(const struct capture_settings *settings, sampler_read
 {
 	AUTO(sampler_release) struct sampler *sampler = memory_allocate(1, sizeof(*sampler));
 
+	/* Else libbpf seeks a type that this kernel lacks in modules, which takes CAP_SYS_ADMIN. */
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = "/sys/kernel/btf/vmlinux");
+
 	libbpf_set_print(print_if_asked);
-	*sampler = (struct sampler){ sampler_bpf__open(), .reader = reader, .context = context };
+	*sampler = (struct sampler){ sampler_bpf__open_opts(&options), .reader = reader,
+				     .context = context };
 	if (!sampler->bpf)
 		return error_os(errno, "opening the sampler");
 
