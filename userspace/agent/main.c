@@ -1,4 +1,5 @@
 /* stacklogd: the agent, and each of its helpers. */
+#include <malloc.h>
 #include <string.h>
 #include <sys/prctl.h>
 
@@ -8,6 +9,10 @@
 #include "capture/jit_helper.h"
 
 const char *argp_program_version = "stacklogd " STACKLOG_VERSION;
+
+enum {
+	MMAP_THRESHOLD_BYTES = 128 << 10
+};
 
 static const struct {
 	const char *job;
@@ -38,6 +43,8 @@ int main(int argc, char **argv)
 	AUTO(options_release) struct options options = { 0 };
 	int status = EXIT_SUCCESS;
 
+	/* Left alone, glibc raises this at the first large free, and then keeps such blocks. */
+	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
 	options_parse(argc - is_record, argv + is_record, !is_record, &options);
 
 	struct error *err = loop_run(&options, &status);
