@@ -2,7 +2,7 @@
 
 PARALLEL_MAKE_FLAGS = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: run test test-build
+.PHONY: run test test-build test-service
 run:
 	@tools/setup build
 	@echo "Building."
@@ -21,3 +21,10 @@ test:
 
 # Spelled out, because unit.mk is read after this file.
 test-build: all fuzz-build $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+# Outside CI: it bootstraps a whole Debian, and boots it twice.
+test-service:
+	@tools/setup build test service
+	@$(MAKE) $(PARALLEL_MAKE_FLAGS) all
+	@tools/as-root env STACKLOG_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 \
+		/usr/bin/python3 -m pytest --capture=no tests/service
