@@ -23,6 +23,7 @@ def frames(workload):
     ("signal 0", f"{MAIN};interrupted;faults;{TRAMPOLINE};handler"),
     ("callback", f"{MAIN};sort;qsort(_r)?;...;compare"),
     ("thread", "[^;]+;[^;]+;in_thread"),
+    ("coroutine", r"libc\.so\.6\+0x\w+;plain"),
     ("recurse 512", MAIN + "(;recurse){512}"),
 ])
 def test_stack_is_whole_through(frames, record, arguments, chain):

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define FRAME static __attribute__((noinline))
@@ -161,6 +162,20 @@ FRAME void start_thread(void)
 	pthread_join(thread, NULL);
 }
 
+#ifdef __GLIBC__
+FRAME void start_coroutine(void)
+{
+	static char stack[1 << 16];
+	ucontext_t context;
+
+	getcontext(&context);
+	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	context.uc_link = NULL;
+	makecontext(&context, plain, 0);
+	setcontext(&context);
+}
+#endif
+
 FRAME void spawn(void)
 {
 	for (int i = 0; i < 300; i++) {
@@ -228,11 +243,23 @@ int main(int count, char **arguments)
 		const char *name;
 		void (*run)(void);
 	} kinds[] = {
-		{ "plain", plain },      { "realigned", realigned }, { "noreturn", ends_in_call },
-		{ "recurse", recurse },  { "signal", interrupted },  { "vdso", read_clock },
-		{ "plt", call_library }, { "callback", sort },       { "thread", start_thread },
-		{ "spawn", spawn },      { "garbage", garbage },     { "alloca", variable },
-		{ "moved", move_text },  { "twice", map_twice },
+		{ "plain", plain },
+		{ "realigned", realigned },
+		{ "noreturn", ends_in_call },
+		{ "recurse", recurse },
+		{ "signal", interrupted },
+		{ "vdso", read_clock },
+		{ "plt", call_library },
+		{ "callback", sort },
+		{ "thread", start_thread },
+		{ "spawn", spawn },
+		{ "garbage", garbage },
+		{ "alloca", variable },
+		{ "moved", move_text },
+		{ "twice", map_twice },
+#ifdef __GLIBC__
+		{ "coroutine", start_coroutine },
+#endif
 	};
 
 	number = count > 2 ? (int)strtol(arguments[2], NULL, 10) : 0;

@@ -57,6 +57,36 @@ static void add_signal_trampolines(struct rows *rows, struct elf_range gap)
 		rows_add_signal_trampoline(rows, gap.address + at, sizeof(code));
 }
 
+/*
+ * makecontext has a coroutine return to the first byte of a stub that never called it, so the byte
+ * before the stub is outermost. Only a file that holds the C library is searched.
+ */
+static void add_coroutine_entry(struct rows *rows)
+{
+	/* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
+	static const uint8_t code[] = {
+		0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24, 0x48, 0x85, 0xff
+	};
+	const struct elf_section *text = elf_file_section(rows->elf, ".text");
+	struct unwind_rule rule = rule_of_kind(UNWIND_SIGNAL);
+
+	if (!text || intern_find(&rows->rules, &rule) == INTERN_ABSENT)
+		return;
+
+	AUTO(elf_window_release)
+	struct elf_window window = elf_window_stream(rows->elf, text->range);
+	uint64_t at = 0;
+
+	if (!elf_window_find(&window, code, sizeof(code), &at))
+		return;
+
+	uint64_t before = text->range.address + at - 1;
+
+	rule = rule_of_kind(UNWIND_OUTERMOST);
+	if (rows_gap_at(rows, before).size == 1 && rows_begin(rows, before, 1))
+		rows_add(rows, before, &rule);
+}
+
 static void lead_to_symbols(struct tracer *tracer, const struct rows *rows,
 			    struct elf_symbol_table table)
 {
@@ -156,6 +186,7 @@ void rows_from_code(struct rows *rows)
 
 	for (size_t i = 0; bare_bytes <= MAX_BARE_BYTES && i < gaps.count; i++)
 		add_signal_trampolines(rows, gaps.items[i]);
+	add_coroutine_entry(rows);
 	if (rows->spans.count > known)
 		rows_sort(rows);
 
