@@ -50,6 +50,22 @@ select substr(a.word, 1, 2), count(*) from t a join t b using (word) group by 1 
 #include <regex>
 int main(int, char **words) { return std::regex_match(words[0], std::regex(words[1])); }
 """,
+    "starters.cpp": """
+#include <cstdio>
+#include <dlfcn.h>
+#include <pthread.h>
+[[gnu::noinline]] static void print(void *caller) {
+    Dl_info file;
+    dladdr(caller, &file);
+    printf("%ld\\n", (char *)caller - 1 - (char *)file.dli_fbase);
+}
+static void *run(void *) { print(__builtin_return_address(0)); return 0; }
+int main() {
+    pthread_t thread;
+    print(__builtin_return_address(0));
+    return pthread_create(&thread, 0, run, 0) || pthread_join(thread, 0);
+}
+""",
     "nginx.conf": """
 daemon off; user root; pid nginx.pid; events {}
 http {
@@ -66,6 +82,7 @@ ip link set lo up
 [ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug
 cp -r '{ROOT}/userspace' sources
 cat sources/*/*.[ch] >text
+g++ starters.cpp -o starters
 head -c 4000 text >page
 openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out key.pem 2>log
 """
@@ -116,8 +133,8 @@ def command_of(load: Load, seconds: int) -> list[str]:
 
 @functools.cache
 def thread_starts(path: str, as_offsets: bool) -> list[range]:
-    """A file's entry point, and each function that declares itself to have no caller."""
-    if not os.path.isfile(path):
+    """The entry point, functions that claim no caller, and libc's calls of main and of threads."""
+    if not os.path.isfile(path) or path.endswith(".py"):
         return []
     text = run("readelf", "--wide", "--segments", "--debug-dump=frames,no-follow-links", path)
     entry = re.search(r"Entry point (\w+)", text)
@@ -127,6 +144,9 @@ def thread_starts(path: str, as_offsets: bool) -> list[range]:
     for block in text.split("\n\n"):
         if "DW_CFA_undefined: r16" in block and (span := re.search(r"pc=(\w+)\.\.(\w+)", block)):
             found.append((int(span[1], 16), int(span[2], 16)))
+    # perf often stops here, a frame or two short of the entry and with all that a user wants.
+    if path.endswith("/libc.so.6"):
+        found += [(call, call + 1) for call in map(int, run("./starters").split())]
     shift = int(code[1], 16) - int(code[2], 16) if as_offsets else 0
     return [range(start + shift, end + shift) for start, end in found if start]
 
@@ -148,7 +168,7 @@ def endings(script: str, comms: str, as_offsets: bool) -> Iterator[str]:
                 if address < FIRST_KERNEL_ADDRESS and not re.fullmatch(KERNEL_IMAGE, path)]
         if not frames:
             yield "no frame"
-        elif not user or is_thread_start(*user[-1], as_offsets):
+        elif not user or any(is_thread_start(*frame, as_offsets) for frame in reversed(user)):
             yield ""
         else:
             yield f"{user[-1][1]} {user[-1][0]:#x}"
@@ -164,9 +184,10 @@ def with_stacklog(load: Load, options: argparse.Namespace) -> collections.Counte
 
 def with_perf(load: Load, options: argparse.Namespace, copy: int) -> collections.Counter[str]:
     run("perf", "record", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "-m", "32M",
-        "-e", "cpu-clock", "-F", options.frequency, "--call-graph", f"dwarf,{copy}", "--",
-        *command_of(load, options.seconds))
-    script = run("perf", "script", "--no-inline", "--max-stack", 1024, "-F", "comm,ip,dso")
+        "-e", "cpu-clock", "-F", options.frequency, "--call-graph", f"dwarf,{copy}",
+        "-o", "perf.data", "--", *command_of(load, options.seconds))
+    script = run("perf", "script", "-i", "perf.data", "--no-inline", "--max-stack", 1024,
+                 "-F", "comm,ip,dso")
     os.remove("perf.data")
     return collections.Counter(endings(script, load.comms, as_offsets=True))
 
@@ -186,12 +207,14 @@ def measure(options: argparse.Namespace) -> bool:
     for load in LOADS:
         if options.only and load.name not in options.only:
             continue
-        ours = with_stacklog(load, options)
-        cells = [cell(ours), *(cell(with_perf(load, options, copy)) for copy in copies)]
-        print(f"| {load.name} | {' | '.join(cells)} |", flush=True)
-        met &= ours.pop("", 0) > GOAL / (1 - GOAL) * ours.total()
-        for ending, count in ours.most_common(options.endings):
-            print(f"{count:6} end at {ending}", file=sys.stderr)
+        row = {"stacklog": with_stacklog(load, options)}
+        row |= {f"dwarf,{copy}": with_perf(load, options, copy) for copy in copies}
+        print(f"| {load.name} | {' | '.join(map(cell, row.values()))} |", flush=True)
+        met &= row["stacklog"][""] >= GOAL * max(row["stacklog"].total(), 1)
+        for tool, counts in row.items():
+            del counts[""]
+            for ending, count in counts.most_common(options.endings):
+                print(f"{tool}: {count} end at {ending}", file=sys.stderr)
     return met
 
 
@@ -203,7 +226,7 @@ def main() -> None:
     parser.add_argument("--frequency", type=int, default=499)
     parser.add_argument("--no-perf", action="store_true")
     parser.add_argument("--endings", type=int, default=0, metavar="N",
-                        help="list the N frames at which most of stacklog's other stacks end")
+                        help="list the N frames at which most of the other stacks end")
     options = parser.parse_args()
     if unknown := set(options.only) - {load.name for load in LOADS}:
         parser.error(f"there is no load for {', '.join(sorted(unknown))}")
