@@ -133,8 +133,8 @@ static struct advice advice_for_walk(const struct program *program, const struct
 			finding->root == ROOT_UNREADABLE_STACK
 				? "the caller's frame was not in memory, or no rule led to it"
 				: "neither an unwind rule nor a frame pointer led to a caller",
-			"record without --unwind fp; give assembly code .cfi directives, or keep "
-			"frame pointers"
+			"record without --unwind fp; build it with -fasynchronous-unwind-tables, "
+			"and give assembly code .cfi directives"
 		};
 	default:
 		return (struct advice){ "the stack was imported without its outer frames",
