@@ -1,10 +1,12 @@
 """perf and bpftrace, each with the options that make it cheapest for the job."""
 import os
 import re
+import signal
 from collections import Counter
+from pathlib import Path
 
 from cgroup import Word
-from profilers import Profiler, Reading
+from profilers import Profiler, Reading, watch
 from stacks import tally
 
 KERNEL_ADDRESS = re.compile(r"\s*ffff[0-9a-f]{12}\b")
@@ -53,6 +55,21 @@ class Bpftrace(Profiler):
             }}"""
         return ["env", "BPFTRACE_CACHE_USER_SYMBOLS=1", "BPFTRACE_MAP_KEYS_MAX=32768",
                 "bpftrace", "-B", "line", "-e", program]
+
+    def stop(self) -> None:
+        # It overlooks a SIGINT that comes between two polls. Once it has seen one, it stops
+        # catching them, and the next would cut its output short.
+        for _ in range(10):
+            if not self._catches_interrupt():
+                break
+            self.process.send_signal(signal.SIGINT)
+            watch([self], 0.5)
+        self.wait_for_exit()
+
+    def _catches_interrupt(self) -> bool:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        caught = int(re.findall(r"SigCgt:\s+(\w+)", status)[0], 16)
+        return self.process.poll() is None and bool(caught >> (signal.SIGINT - 1) & 1)
 
     def read(self) -> Reading:
         entries = re.findall(r", \|, (.*?)\]: (\d+)$", self.output.read_text(errors="replace"),

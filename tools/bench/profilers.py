@@ -74,6 +74,9 @@ class Profiler(ABC):
 
     def stop(self) -> None:
         self.process.send_signal(signal.SIGINT)
+        self.wait_for_exit()
+
+    def wait_for_exit(self) -> None:
         self._wait(lambda: self.process.returncode in (0, -signal.SIGINT))
 
     def bpf_seconds(self) -> float:
