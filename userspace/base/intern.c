@@ -34,18 +34,30 @@ static struct probe find_slot(const struct intern *table, const void *key)
 	}
 }
 
-/* Indexes every item, and leaves room for one more at a load of two thirds. */
+/* Leaves room for one more than @count at a load of two thirds. */
+static void reserve_slots(struct intern *table, size_t count)
+{
+	size_t needed = count + count / 2 + 2;
+
+	if (table->slot_count >= needed)
+		return;
+	for (table->slot_count = 16; table->slot_count < needed;)
+		table->slot_count *= 2;
+	free(table->slots);
+	table->slots = memory_allocate(table->slot_count, sizeof(*table->slots));
+	table->indexed = 0;
+}
+
+void intern_reserve(struct intern *table, size_t count, bool is_indexed)
+{
+	table->items = array_grow(table->items, &table->capacity, count, table->item_size);
+	if (is_indexed)
+		reserve_slots(table, count);
+}
+
 static void update_index(struct intern *table)
 {
-	size_t needed = (size_t)table->count + table->count / 2 + 2;
-
-	if (table->slot_count < needed) {
-		for (table->slot_count = 16; table->slot_count < needed;)
-			table->slot_count *= 2;
-		free(table->slots);
-		table->slots = memory_allocate(table->slot_count, sizeof(*table->slots));
-		table->indexed = 0;
-	}
+	reserve_slots(table, table->count);
 	for (; table->indexed < table->count; table->indexed++) {
 		struct probe probe = find_slot(table, intern_at(table, table->indexed));
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -32,6 +33,8 @@ uint32_t intern_add(struct intern *table, const void *item);
 uint32_t intern_find(struct intern *table, const void *key);
 /* Gives @item the next id without hashing it. Indexing waits until something is looked up. */
 uint32_t intern_append(struct intern *table, const void *item);
+/* Makes room for @count items in all, and if @is_indexed for looking them up, in one step. */
+void intern_reserve(struct intern *table, size_t count, bool is_indexed);
 /* The bytes that @table holds. */
 size_t intern_memory(const struct intern *table);
 /* Frees the items, and leaves @table empty and usable. */

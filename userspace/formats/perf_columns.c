@@ -121,6 +121,7 @@ void perf_columns_build(struct perf_columns *columns, struct query_result *resul
 		.place_passes = memory_allocate(frames, sizeof(bool)),
 	};
 	symbol_table_build(&columns->symbols, profile, OVERLOADS_APART);
+	intern_reserve(&columns->places, columns->symbols.symbols.count, true);
 	for (uint32_t id = 0; id < profile->threads.count; id++)
 		columns->group_of_thread[id] = add_group(columns, profile_thread(profile, id));
 	for (uint32_t id = 0; id < frames; id++) {

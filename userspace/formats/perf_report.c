@@ -11,7 +11,8 @@
 #include "formats/shown.h"
 
 enum {
-	MARK_WIDTH = 4
+	MARK_WIDTH = 4,
+	LINES_AHEAD = 8,
 };
 
 struct column {
@@ -70,7 +71,6 @@ static void add_lines(struct table *table)
 		line.mark = perf_columns_mark(&table->cells, row);
 		array_push(&table->lines, line);
 	}
-	array_sort(&table->lines, compare_lines);
 }
 
 static bool has_one_value(const struct perf_options *options, enum perf_key key)
@@ -194,11 +194,15 @@ static void write_lines(struct table *table, double percent_limit)
 				     order == ORDER_DEFAULT ? options->children
 							    : order == ORDER_CALLER };
 	const struct perf_graph graph = { table->out, options, &branches, table->summary->weight };
+	const struct line *end = table->lines.items + table->lines.count;
 
 	branches_init(&branches);
 	array_for_each(line, &table->lines) {
 		if (percent(table, line->weight) < percent_limit)
 			break;
+		/* Sorting has scattered the names. */
+		for (size_t i = 0; end - line > LINES_AHEAD && i < options->key_count; i++)
+			__builtin_prefetch(line[LINES_AHEAD].cells[i]);
 		write_line(table, line);
 		perf_graph_write(&graph, line->row, line->weight);
 	}
@@ -213,6 +217,7 @@ void perf_report_write(FILE *out, struct query_result *result, const struct repo
 		    (struct tally_keys){ table.cells.group_of_thread, table.cells.place_of_frame });
 	add_lines(&table);
 	choose_columns(&table);
+	array_sort(&table.lines, compare_lines);
 	if (options->header)
 		shown_write_host(out, table.summary);
 	shown_write_summary(out, table.summary);

@@ -43,6 +43,7 @@ void symbol_table_build(struct symbol_table *table, struct profile *profile,
 	AUTO(memory_release) uint32_t *numbers = number_overloads(profile, overloads);
 
 	table->symbols = INTERN_SET(struct shown_symbol);
+	intern_reserve(&table->symbols, profile->frames.count, true);
 	table->of_frame = memory_allocate(profile->frames.count, sizeof(*table->of_frame));
 	for (uint32_t id = 0; id < profile->images.count; id++)
 		images[id] = shown_text(profile, profile_image_name(profile, id));

@@ -154,7 +154,9 @@ void tally_build(struct tally *tally, const struct query_result *result, struct 
 		}
 	}
 	*tally = (struct tally){ 0 };
-	array_reserve(&tally->nodes, profile->stacks.count);
+	/* Groups share some stacks, and graphs add nodes: moving them all would be slow. */
+	array_reserve(&tally->nodes, 2 * (size_t)profile->stacks.count);
+	array_reserve(&tally->rows, 2 * (size_t)profile->frames.count);
 	tally_add_node(tally, 0, 0);
 	for (; builder.group < profile->threads.count; builder.group++) {
 		if (!first[builder.group])

@@ -57,9 +57,16 @@ static uint32_t extend_bare(void *context, uint32_t parent, uint32_t stack)
 static void begin_segment(void *context, struct profile *profile)
 {
 	struct collector *collector = context;
+	struct profile *merged = collector->result->profile;
 
 	collector->segment = profile;
-	collector->copier = profile_copier_create(profile, collector->result->profile);
+	collector->copier = profile_copier_create(profile, merged);
+	/* Growing by steps would cost more than the room that a narrow selection leaves untouched.
+	 */
+	intern_reserve(&merged->strings, profile->strings.count + profile->functions.count, true);
+	intern_reserve(&merged->functions, profile->functions.count, true);
+	intern_reserve(&merged->frames, profile->frames.count, false);
+	intern_reserve(&merged->stacks, profile->stacks.count, false);
 }
 
 static void take_interval(void *context, const struct interval *interval)
