@@ -191,6 +191,10 @@ UNWIND_INLINE enum unwind_outcome unwind_step(struct unwind_source *source,
 					      const struct unwind_rule *rule)
 {
 	switch (rule->kind) {
+	case UNWIND_CLONE:
+		if (state->all_registers && !state->registers[REGISTER_AX])
+			return UNWIND_WHOLE;
+		__attribute__((fallthrough));
 	case UNWIND_OFFSET:
 	case UNWIND_INDIRECT:
 		return unwind_by_offset(source, state, rule);

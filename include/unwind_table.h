@@ -36,6 +36,8 @@ enum unwind_kind {
 	UNWIND_SIGNAL,   /* The trampoline that a signal handler returns to. */
 	UNWIND_OFFSET,   /* CFA = base + offset */
 	UNWIND_INDIRECT, /* CFA = *(base + offset + index * word) + addend */
+	/* Just after clone's system call: outermost in the child, UNWIND_OFFSET in the parent. */
+	UNWIND_CLONE,
 };
 
 /* Values of unwind_rule.fp_slot and bx_slot other than a count of words below the CFA. */

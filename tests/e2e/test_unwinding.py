@@ -95,6 +95,9 @@ def test_exec_and_exit_keep_the_kernel_stack_and_invent_nothing(frames, record):
     stacks = record(frames, "spawn", frequency=3999).folded()
     assert stacks.whole_share() >= 0.98, stacks.holding("[truncated]")
 
+    newborn = stacks.holding("ret_from_fork_[k]")
+    assert newborn.holding("[truncated]").samples <= 1, newborn
+
     # The caller of exec, then nothing while memory is replaced, then the new program's entry.
     loading = stacks.holding("load_elf_binary_[k]")
     assert loading.samples >= 20
@@ -147,7 +150,7 @@ def test_stripped_go_is_named_and_whole(record, tmp_path, go, cgo):
     program = tmp_path / "goroutines"
     run(require(go), "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program,
         cwd=WORKLOADS / "goroutines", env={"CGO_ENABLED": str(cgo), "GOTOOLCHAIN": "local"})
-    stacks = user_stacks(record(program, frequency=999))
+    stacks = user_stacks(record(*after_warm_up(program), frequency=999), "--comm", "warm")
     main = "runtime.goexit;runtime.main;main.main"
 
     assert stacks.whole_share() >= 0.98, stacks.holding("[truncated]")

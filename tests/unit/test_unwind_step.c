@@ -98,6 +98,17 @@ static void a_saved_pointer_is_found_above_an_array(void **state)
 	assert_steps_to(rule, 0x200, WORD(21));
 }
 
+static void after_clone_only_the_parent_has_a_caller(void **state)
+{
+	struct unwind_rule rule = rule_at_depth(0);
+
+	rule.kind = UNWIND_CLONE;
+	stack[0] = 0x200;
+	assert_int_equal(step(rule), UNWIND_WHOLE);
+	frame.registers[REGISTER_AX] = 1234;
+	assert_steps_to(rule, 0x200, WORD(1));
+}
+
 static void a_lost_register_ends_the_walk_only_when_needed(void **state)
 {
 	struct unwind_rule rule = rule_at_depth(0);
@@ -170,6 +181,7 @@ int main(void)
 		cmocka_unit_test_setup(scratch_registers_serve_callers_until_the_rules_end,
 				       interrupt),
 		cmocka_unit_test_setup(a_saved_pointer_is_found_above_an_array, interrupt),
+		cmocka_unit_test_setup(after_clone_only_the_parent_has_a_caller, interrupt),
 		cmocka_unit_test_setup(a_lost_register_ends_the_walk_only_when_needed, interrupt),
 		cmocka_unit_test_setup(a_realigned_frame_is_left_through_its_saved_pointer,
 				       interrupt),

@@ -87,6 +87,26 @@ static void add_coroutine_entry(struct rows *rows)
 		rows_add(rows, before, &rule);
 }
 
+/* glibc ends clone's FDE before the system call, and begins the child's a few bytes after it. */
+static void add_clones(struct rows *rows)
+{
+	const struct elf_section *text = elf_file_section(rows->elf, ".text");
+	struct unwind_rule rule = rule_at_depth(0);
+	uint8_t code[2];
+
+	rule.kind = UNWIND_CLONE;
+	for (size_t i = 1; text && i < rows->sorted; i++) {
+		uint32_t gap = rows->spans.items[i - 1].end,
+			 size = rows->spans.items[i].start - gap;
+		uint64_t address = text->range.address + (gap - text->range.offset);
+
+		if (size < MIN_GAP_BYTES && rows_span_is_outermost(rows, &rows->spans.items[i]) &&
+		    elf_file_read(rows->elf, gap, code, sizeof(code)) && code[0] == 0x0f &&
+		    code[1] == 0x05 && rows_begin(rows, address, size))
+			rows_add(rows, address, &rule);
+	}
+}
+
 static void lead_to_symbols(struct tracer *tracer, const struct rows *rows,
 			    struct elf_symbol_table table)
 {
@@ -105,24 +125,6 @@ static void lead_to_symbols(struct tracer *tracer, const struct rows *rows,
 		/* The cold part of a function is jumped to, with the frame already built. */
 		if (!strstr(name, ".cold"))
 			tracer_add_lead(tracer, LEAD_FUNCTION, symbol.st_value);
-	}
-}
-
-/* glibc leaves clone's system call out of the FDEs before and after it, the parent's and the
- * child's. */
-static void lead_to_clone(struct tracer *tracer, const struct rows *rows)
-{
-	const struct elf_section *text = elf_file_section(rows->elf, ".text");
-	uint8_t code[2];
-
-	for (size_t i = 1; text && i < rows->sorted; i++) {
-		uint32_t gap = rows->spans.items[i - 1].end;
-
-		if (rows_span_is_outermost(rows, &rows->spans.items[i]) &&
-		    elf_file_read(rows->elf, gap, code, sizeof(code)) && code[0] == 0x0f &&
-		    code[1] == 0x05)
-			tracer_add_lead(tracer, LEAD_FUNCTION,
-					text->range.address + (gap - text->range.offset));
 	}
 }
 
@@ -187,6 +189,7 @@ void rows_from_code(struct rows *rows)
 	for (size_t i = 0; bare_bytes <= MAX_BARE_BYTES && i < gaps.count; i++)
 		add_signal_trampolines(rows, gaps.items[i]);
 	add_coroutine_entry(rows);
+	add_clones(rows);
 	if (rows->spans.count > known)
 		rows_sort(rows);
 
@@ -196,7 +199,6 @@ void rows_from_code(struct rows *rows)
 		lead_to_symbols(tracer, rows, elf_full_symbols(elf));
 		lead_to_symbols(tracer, rows, elf_dynamic_symbols(elf));
 	}
-	lead_to_clone(tracer, rows);
 	lead_to_plt(tracer, elf);
 	lead_to_stubs(tracer, elf);
 	tracer_add_lead(tracer, LEAD_PROCESS_ENTRY, elf->entry);

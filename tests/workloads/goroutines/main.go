@@ -2,6 +2,7 @@
 package main
 
 import (
+	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -68,6 +69,9 @@ func cpuTime() time.Duration {
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		phases = phases[:1]
+	}
 	for _, phase := range phases {
 		for end := cpuTime() + 120*time.Millisecond; cpuTime() < end; {
 			phase()
