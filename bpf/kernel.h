@@ -102,11 +102,20 @@ typedef struct {
 	void *vdso;
 } mm_context_t;
 
+typedef struct seqcount {
+	unsigned int sequence;
+} seqcount_t;
+
 struct mm_struct {
+	seqcount_t mm_lock_seq;
 	struct maple_tree mm_mt;
 	unsigned long start_code, end_code, start_stack, arg_start, arg_end, env_start, env_end;
 	mm_context_t context;
 	struct file *exe_file;
+};
+
+struct mm_struct___6_4 {
+	int mm_lock_seq;
 };
 
 struct upid {

@@ -117,7 +117,7 @@ __noinline int defer_walk(struct scratch *scratch)
 
 	__u64 sp = scratch->unwind.registers[REGISTER_SP], entry_sp = scratch->unwind.entry_sp;
 
-	scratch->range_count = 0;
+	ranges_forget(scratch);
 	scratch->look_ups = 0;
 	send_mapping_of(scratch, unwind_address(&scratch->unwind));
 

@@ -132,6 +132,6 @@ __noinline int python_walk_stack(struct scratch *scratch)
 static __always_inline void python_sample(struct scratch *scratch)
 {
 	if (settings.walk_python && scratch->sample.user_count &&
-	    (scratch->python_evaluator || scratch->sample.outcome != UNWIND_WHOLE))
+	    (scratch->python_spans || scratch->sample.outcome != UNWIND_WHOLE))
 		python_walk_stack(scratch);
 }

@@ -77,11 +77,13 @@ __noinline int range_look_up(struct scratch *scratch, __u64 address)
 	}
 	if (!file || range->entry.state == FILE_NOT_ELF)
 		range_describe_anonymous(scratch, range, address);
+	if (range->entry.state == FILE_PENDING)
+		scratch->ranges_signature = 0;
 	python_note_range(scratch, range);
 	return 0;
 }
 
-/* Makes the range that holds @address current, if this sample has met it. */
+/* Makes the range that holds @address current, if it is among those kept. */
 __noinline int range_recall(struct scratch *scratch, __u64 address)
 {
 	if (!scratch)
@@ -97,7 +99,46 @@ __noinline int range_recall(struct scratch *scratch, __u64 address)
 
 static __always_inline struct range *range_find(struct scratch *scratch, __u64 address)
 {
-	if (!range_recall(scratch, address))
+	if (!range_holds(range_current(scratch), address) && !range_recall(scratch, address))
 		range_look_up(scratch, address);
 	return range_current(scratch);
+}
+
+static __always_inline void ranges_forget(struct scratch *scratch)
+{
+	scratch->ranges_signature = 0;
+	scratch->range_count = scratch->current_range = 0;
+	scratch->ranges[0].mapping.end = scratch->ranges[0].mapping.start;
+}
+
+/* From Linux 6.4, the kernel counts the times that it has locked a process's mappings to write. */
+static __always_inline bool ranges_count_changes(struct mm_struct *mm, __u32 *count)
+{
+	struct mm_struct___6_4 *older = (void *)mm;
+
+	if (bpf_core_field_exists(mm->mm_lock_seq))
+		*count = mm->mm_lock_seq.sequence;
+	else if (bpf_core_field_exists(older->mm_lock_seq))
+		*count = older->mm_lock_seq;
+	else
+		return false;
+	return true;
+}
+
+/* Keeps the last sample's ranges, if it was of this process and its mappings cannot have changed.
+ */
+static __always_inline void ranges_begin(struct scratch *scratch, struct mm_struct *mm)
+{
+	__u64 signature = 0;
+	__u32 changes;
+
+	if (ranges_count_changes(mm, &changes)) {
+		signature = mix(signature_begin(scratch), scratch->sample.thread.process);
+		signature = mix(mix(signature, number_of(scratch, mm)), changes);
+	}
+	if (!signature || signature != scratch->ranges_signature) {
+		ranges_forget(scratch);
+		scratch->python_evaluator = 0;
+	}
+	scratch->ranges_signature = signature;
 }

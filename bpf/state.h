@@ -15,6 +15,7 @@
 #include "records.h"
 
 #define CACHED_RANGES 8
+#define WINDOW_WORDS 64
 #define SAMPLE_WORDS (MAX_KERNEL_FRAMES + 2 * MAX_USER_FRAMES)
 
 /* Addresses with one meaning: a mapping, or a gap between two. */
@@ -30,6 +31,12 @@ struct maple_walk {
 	__u64 node[32];
 };
 
+/* A stretch of the user stack. */
+struct stack_window {
+	__u64 start, size;
+	__u64 words[WINDOW_WORDS];
+};
+
 struct path_walk {
 	struct mount *mount, *root_mount;
 	struct dentry *dentry, *root;
@@ -39,6 +46,7 @@ struct path_walk {
 
 struct scratch {
 	__u64 thread_signature;
+	__u64 ranges_signature; /* While it stays the same, so do the ranges. */
 	__u64 epoch;
 	__u64 spare;
 	__u64 last_jit_process;
@@ -46,7 +54,7 @@ struct scratch {
 	struct python_image python;
 	struct mm_struct *mm;
 	__u32 python_spans;
-	__u32 range_count; /* Ranges hold for one sample only, since mappings change. */
+	__u32 range_count;
 	__u32 current_range;
 	__u32 word_count;
 	__u32 look_ups;
@@ -57,9 +65,11 @@ struct scratch {
 	bool announcement_lost;
 	struct unwind_state unwind;
 	struct range ranges[CACHED_RANGES];
-	struct maple_walk maple;
+	struct stack_window window;
 	struct sample_record sample;
 	__u64 words[SAMPLE_WORDS];
+	struct maple_walk maple;
+	struct range exe_range;
 	struct path_walk path;
 };
 
@@ -121,6 +131,12 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
 	hash ^= hash >> 32;
 	hash *= 0xd6e8feb86659fd93ull;
 	return hash ^ hash >> 29;
+}
+
+/* Changes with the agent's tables, and about once a second lest a reused pointer go unnoticed. */
+static __always_inline __u64 signature_begin(const struct scratch *scratch)
+{
+	return mix(scratch->sample.time_ns >> 30, scratch->epoch << 34);
 }
 
 /* Hides a value from the compiler, so that the verifier sees the bound that is checked on it. */

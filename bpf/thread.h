@@ -4,9 +4,6 @@
 
 #include "pages.h"
 
-/* A description is reused for about a second at most, lest a reused pointer keep it alive. */
-#define DESCRIPTION_AGE_SHIFT 30
-
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -87,7 +84,7 @@ static __always_inline void thread_send_strings(struct scratch *scratch, struct 
 
 static __always_inline void thread_describe_memory(struct scratch *scratch, struct mm_struct *mm)
 {
-	struct range *range = &scratch->ranges[0];
+	struct range *range = &scratch->exe_range;
 	__u64 exe = (__u64)BPF_CORE_READ(mm, exe_file);
 
 	if (exe) {
@@ -146,11 +143,10 @@ __noinline int thread_describe(struct scratch *scratch)
 static __always_inline bool thread_update(struct scratch *scratch, struct task_struct *task)
 {
 	const __u64 *name = (const __u64 *)task->comm;
-	__u64 signature =
-		mix(scratch->sample.time_ns >> DESCRIPTION_AGE_SHIFT, task->start_boottime);
+	__u64 signature = mix(signature_begin(scratch), task->start_boottime);
 
 	signature = mix(signature, (__u64)task->pid << 32 ^ task->self_exec_id);
-	signature = mix(signature, scratch->epoch << 1 | (task->mm && task->mm->start_code));
+	signature = mix(signature, task->mm && task->mm->start_code);
 	signature = mix(signature, number_of(scratch, task->cgroups));
 	signature = mix(signature, number_of(scratch, task->cred));
 	signature = mix(mix(signature, name[0]), name[1]);

@@ -8,6 +8,7 @@
 #define USER_32_BIT_CODE_SEGMENT 0x23
 
 struct unwind_source {
+	struct stack_window *window;
 	__u32 table;
 };
 
@@ -19,23 +20,51 @@ UNWIND_INLINE __u32 unwind_table_word(struct unwind_source *source, __u32 positi
 	return line ? line->words[opaque(word) % ARENA_LINE_WORDS] : 0;
 }
 
+/* Moves the window to @address. It ends with the page, since the next may not be there. */
+__noinline int walk_move_window(struct stack_window *window, __u64 address)
+{
+	__u64 size = (ARCH_PAGE_SIZE - address % ARCH_PAGE_SIZE + ARCH_WORD - 1) & -ARCH_WORD;
+
+	if (!window)
+		return false;
+	size = opaque(size);
+	if (size > sizeof(window->words))
+		size = sizeof(window->words);
+	window->start = address;
+	window->size = bpf_probe_read_user(window->words, size, (void *)address) ? 0 : size;
+	return window->size != 0;
+}
+
+/* A read costs far more than the bytes that it copies, so one serves several frames. */
 UNWIND_INLINE bool unwind_read_stack(struct unwind_source *source, __u64 address, __u64 *out)
 {
-	return !bpf_probe_read_user(out, sizeof(*out), (void *)address);
+	struct stack_window *window = source->window;
+	__u64 into = address - window->start;
+
+	if (into >= window->size || into % ARCH_WORD) {
+		if (!walk_move_window(window, address))
+			return false;
+		into = 0;
+	}
+	*out = window->words[opaque(into / ARCH_WORD) % WINDOW_WORDS];
+	return true;
 }
 
 __noinline int walk_find_rule(const struct file_entry *entry, __u32 offset,
 			      struct unwind_rule *rule)
 {
 	if (entry && rule)
-		unwind_find_rule(&(struct unwind_source){ entry->table }, entry->header, offset,
-				 rule);
+		unwind_find_rule(&(struct unwind_source){ .table = entry->table }, entry->header,
+				 offset, rule);
 	return 0;
 }
 
-__noinline int walk_step(struct unwind_state *state, const struct unwind_rule *rule)
+__noinline int walk_step(struct scratch *scratch, const struct unwind_rule *rule)
 {
-	return state && rule ? (int)unwind_step(NULL, state, rule) : UNWIND_UNSUPPORTED_RULE;
+	if (!scratch || !rule)
+		return UNWIND_UNSUPPORTED_RULE;
+	return (int)unwind_step(&(struct unwind_source){ &scratch->window }, &scratch->unwind,
+				rule);
 }
 
 static __always_inline bool walk_add_frame(struct scratch *scratch, __u64 file, __u64 location)
@@ -53,11 +82,13 @@ static __always_inline bool walk_add_frame(struct scratch *scratch, __u64 file, 
 }
 
 /* With no tables, the only sign of a thread's entry is the ABI's: a saved frame pointer of 0. */
-static __always_inline bool walk_ends_frame_chain(const struct unwind_state *state)
+static __always_inline bool walk_ends_frame_chain(struct scratch *scratch)
 {
+	struct unwind_source source = { &scratch->window };
+	const struct unwind_state *state = &scratch->unwind;
 	__u64 fp;
 
-	return !state->all_registers && !unwind_register(NULL, state, REGISTER_FP, &fp) && !fp;
+	return !state->all_registers && !unwind_register(&source, state, REGISTER_FP, &fp) && !fp;
 }
 
 /* Adds the current frame and moves to its caller. */
@@ -78,7 +109,7 @@ __noinline int walk_frame(struct scratch *scratch)
 	if (scratch->is_32_bit)
 		return UNWIND_NOT_64_BIT;
 	if (settings.frame_pointers_only) {
-		if (walk_ends_frame_chain(&scratch->unwind))
+		if (walk_ends_frame_chain(scratch))
 			return UNWIND_WHOLE;
 	} else if (range->entry.state == FILE_HAS_TABLE) {
 		walk_find_rule(&range->entry, file_offset(location, &range->entry), &rule);
@@ -86,7 +117,7 @@ __noinline int walk_frame(struct scratch *scratch)
 		return UNWIND_NO_TABLE;
 	}
 
-	int outcome = walk_step(&scratch->unwind, &rule);
+	int outcome = walk_step(scratch, &rule);
 
 	if (settings.walk_python && range->entry.python.layout && outcome == UNWIND_CONTINUES)
 		python_note_frame(scratch);
@@ -136,8 +167,9 @@ __noinline int walk_begin(struct scratch *scratch)
 	 * returns to the first instruction of another program. */
 	state->interrupted = (long)user.orig_rax < 0 || user.rsp == state->entry_sp;
 	scratch->is_32_bit = (__u16)user.cs == USER_32_BIT_CODE_SEGMENT;
-	scratch->range_count = 0;
-	scratch->python_evaluator = scratch->python_spans = 0;
+	scratch->window.size = 0;
+	scratch->python_spans = 0;
+	ranges_begin(scratch, task->mm);
 	return user.rip != 0;
 }
 

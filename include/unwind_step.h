@@ -73,17 +73,16 @@ UNWIND_INLINE enum unwind_outcome unwind_register(struct unwind_source *source,
 						  const struct unwind_state *state, __u64 number,
 						  __u64 *out)
 {
-	__u8 place = state->all_registers ? UNWIND_IN_HAND : UNWIND_LOST;
+	/* Only assembly keeps its frame in one across a call, to code that leaves it alone. */
+	bool is_intact =
+		!state->scratch_lost && ARCH_SCRATCH_REGISTERS & 1 << (number % REGISTER_PC);
+	__u8 place = state->all_registers || is_intact || number == REGISTER_SP ? UNWIND_IN_HAND
+										: UNWIND_LOST;
 
-	if (number == REGISTER_SP)
-		place = UNWIND_IN_HAND;
-	else if (number == REGISTER_FP)
+	if (number == REGISTER_FP)
 		place = state->fp_place;
 	else if (number == REGISTER_BX)
 		place = state->bx_place;
-	/* Only assembly keeps its frame in one across a call, to code that leaves it alone. */
-	else if (!state->scratch_lost && ARCH_SCRATCH_REGISTERS & 1 << (number % REGISTER_PC))
-		place = UNWIND_IN_HAND;
 	if (place == UNWIND_LOST)
 		return UNWIND_UNSUPPORTED_RULE;
 	*out = state->registers[number % REGISTER_PC];

@@ -5,7 +5,8 @@ static const struct advice problems[IMAGE_PROBLEMS] = {
 				 "keep it for a second after it starts; give the agent "
 				 "CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_CHECKPOINT_RESTORE" },
 	[PROBLEM_STALLED] = { "the file could not be read in time",
-			      "check its file system, or run it from a local disk" },
+			      "if it is large and was new, nothing; else check its file system, or "
+			      "run it from a local disk" },
 	[PROBLEM_MALFORMED] = { "the file is damaged, or its ELF headers are misleading",
 				"reinstall it, or run a copy that is not packed" },
 	[PROBLEM_TABLE_LIMIT] = { "its unwind table did not fit in the budget",
