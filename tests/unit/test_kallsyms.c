@@ -107,6 +107,20 @@ static void programs_come_and_go(void **state)
 	assert_named(0xffffffffc0010010, "");
 }
 
+static void a_program_whose_end_was_missed_gives_way_to_the_next(void **state)
+{
+	load(KERNEL);
+	kallsyms_add(symbols, 0xffffffffc0010000, 0x40, "neighbour", "bpf");
+	kallsyms_add(symbols, 0xffffffffc0010040, 0x80, "gone", "bpf");
+	kallsyms_add(symbols, 0xffffffffc00100c0, 0x40, "also_gone", "bpf");
+	kallsyms_add(symbols, 0xffffffffc0010080, 0x60, "present", "bpf");
+	assert_named(0xffffffffc001003f, "neighbour bpf");
+	assert_named(0xffffffffc0010040, "");
+	assert_named(0xffffffffc0010080, "present bpf");
+	assert_named(0xffffffffc00100df, "present bpf");
+	assert_named(0xffffffffc00100e0, "");
+}
+
 static void it_is_read_again_only_when_modules_change(void **state)
 {
 	write_file("modules", "other 4096 0 - Live 0xffffffffc0100000\n");
@@ -136,6 +150,7 @@ int main(void)
 		cmocka_unit_test(zeroed_addresses_name_nothing),
 		cmocka_unit_test(odd_lines_are_passed_over),
 		cmocka_unit_test(programs_come_and_go),
+		cmocka_unit_test(a_program_whose_end_was_missed_gives_way_to_the_next),
 		cmocka_unit_test(it_is_read_again_only_when_modules_change),
 		cmocka_unit_test(a_missing_file_is_named),
 	};

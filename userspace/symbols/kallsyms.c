@@ -265,10 +265,27 @@ bool kallsyms_find(struct kallsyms *symbols, uint64_t address, struct kernel_sym
 	return find_listed(symbols, address, out);
 }
 
+static void forget_announced(struct kallsyms *symbols, uint64_t start, uint32_t size)
+{
+	size_t kept = 0;
+
+	array_for_each(code, &symbols->announced) {
+		if (code->start - start < size || start - code->start < code->size) {
+			free(code->name);
+			free(code->module);
+		} else {
+			symbols->announced.items[kept++] = *code;
+		}
+	}
+	symbols->announced.count = kept;
+}
+
 void kallsyms_add(struct kallsyms *symbols, uint64_t start, uint32_t size, const char *name,
 		  const char *module)
 {
 	kallsyms_remove(symbols, start);
+	/* Each CPU reports on its own, so the end of what was here may have been told too early. */
+	forget_announced(symbols, start, size);
 	array_push(&symbols->announced, (struct announced){ start, size, string_copy(name),
 							    module ? string_copy(module) : NULL });
 }
@@ -279,12 +296,5 @@ void kallsyms_remove(struct kallsyms *symbols, uint64_t start)
 
 	if (listed && listed->address == start)
 		listed->cost = NOT_CODE;
-	array_for_each(code, &symbols->announced) {
-		if (code->start == start) {
-			free(code->name);
-			free(code->module);
-			*code = symbols->announced.items[--symbols->announced.count];
-			return;
-		}
-	}
+	forget_announced(symbols, start, 1);
 }
