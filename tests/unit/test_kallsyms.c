@@ -136,6 +136,32 @@ static void it_is_read_again_only_when_modules_change(void **state)
 	assert_named(0xffffffffc0200000, "program bpf");
 }
 
+static bool version_has_moved(uint64_t *version)
+{
+	uint64_t before = *version;
+
+	*version = kallsyms_version(symbols);
+	return *version != before;
+}
+
+static void the_version_moves_with_every_change(void **state)
+{
+	write_file("modules", "");
+	load(KERNEL);
+
+	uint64_t version = kallsyms_version(symbols);
+
+	assert_null(kallsyms_refresh(symbols));
+	assert_false(version_has_moved(&version));
+	kallsyms_add(symbols, 0xffffffffc0200000, 0x20, "program", "bpf");
+	assert_true(version_has_moved(&version));
+	kallsyms_remove(symbols, 0xffffffffc0200000);
+	assert_true(version_has_moved(&version));
+	write_file("modules", "my_mod 20480 0 - Live 0xffffffffc0000000\n");
+	assert_null(kallsyms_refresh(symbols));
+	assert_true(version_has_moved(&version));
+}
+
 static void a_missing_file_is_named(void **state)
 {
 	AUTO(error_release) struct error *err = kallsyms_load("absent", &symbols);
@@ -152,6 +178,7 @@ int main(void)
 		cmocka_unit_test(programs_come_and_go),
 		cmocka_unit_test(a_program_whose_end_was_missed_gives_way_to_the_next),
 		cmocka_unit_test(it_is_read_again_only_when_modules_change),
+		cmocka_unit_test(the_version_moves_with_every_change),
 		cmocka_unit_test(a_missing_file_is_named),
 	};
 

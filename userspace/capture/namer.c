@@ -2,14 +2,12 @@
 
 #include "base/clock.h"
 
-/* Stands for the kernel where a file's serial number would. */
-#define KERNEL_SERIAL 0
 /* Short processes would otherwise make this cache larger than the profile that it speeds up. */
 #define MOST_KNOWN_THREADS 8192
 
 struct known_frame {
 	uint64_t location;
-	uint32_t serial;
+	uint32_t serial; /* Its file's. 0 in the kernel. */
 	uint32_t frame;
 };
 
@@ -22,13 +20,15 @@ struct known_thread {
 struct namer {
 	struct name_sources sources;
 	struct profile *profile;
-	struct intern frames, threads;
+	struct intern frames, kernel_frames, threads;
+	uint64_t kernel_version;
 	struct woven_stack woven;
 };
 
 struct namer *namer_create(const struct name_sources *sources)
 {
 	const struct namer namer = { *sources, NULL, INTERN_MAP(struct known_frame, frame),
+				     INTERN_MAP(struct known_frame, frame),
 				     INTERN_MAP(struct known_thread, thread) };
 
 	return memory_copy(&namer, sizeof(namer));
@@ -39,6 +39,7 @@ void namer_start(struct namer *namer, struct profile *profile)
 	namer->profile = profile;
 	python_names_restart(namer->sources.python);
 	intern_release(&namer->frames);
+	intern_release(&namer->kernel_frames);
 	intern_release(&namer->threads);
 }
 
@@ -120,12 +121,15 @@ static uint32_t add_kernel_frame(struct namer *namer, uint64_t address)
 
 static uint32_t kernel_frame(struct namer *namer, uint64_t address)
 {
+	uint64_t version = kallsyms_version(namer->sources.kernel);
+
 	/* Modules and BPF programs come and go, and another may take the same address. */
-	if (!arch_is_kernel_image(address))
-		return add_kernel_frame(namer, address);
+	if (version != namer->kernel_version)
+		intern_release(&namer->kernel_frames);
+	namer->kernel_version = version;
 
 	struct known_frame *known =
-		intern_get(&namer->frames, &(struct known_frame){ address, KERNEL_SERIAL });
+		intern_get(&namer->kernel_frames, &(struct known_frame){ address });
 
 	if (!known->frame)
 		known->frame = add_kernel_frame(namer, address);

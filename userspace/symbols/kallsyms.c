@@ -38,6 +38,7 @@ struct announced {
 struct kallsyms {
 	char *path, *modules_path;
 	uint64_t modules_hash;
+	uint64_t version;
 	struct listing listing;
 	ARRAY(struct announced) announced;
 	char found[MAX_NAME_BYTES];
@@ -173,6 +174,7 @@ struct error *kallsyms_refresh(struct kallsyms *symbols)
 	if (hash == symbols->modules_hash)
 		return NULL;
 	symbols->modules_hash = hash;
+	symbols->version++;
 	return read_listing(symbols->path, &symbols->listing);
 }
 
@@ -194,6 +196,11 @@ void kallsyms_destroy(struct kallsyms *symbols)
 bool kallsyms_are_hidden(const struct kallsyms *symbols)
 {
 	return symbols->listing.hidden;
+}
+
+uint64_t kallsyms_version(const struct kallsyms *symbols)
+{
+	return symbols->version;
 }
 
 /* The last entry at or before @address, or NULL. */
@@ -297,4 +304,5 @@ void kallsyms_remove(struct kallsyms *symbols, uint64_t start)
 	if (listed && listed->address == start)
 		listed->cost = NOT_CODE;
 	forget_announced(symbols, start, 1);
+	symbols->version++;
 }

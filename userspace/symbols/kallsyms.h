@@ -21,6 +21,8 @@ DEFINE_RELEASE(kallsyms, kallsyms_destroy)
 
 /* Whether every address read as zero, as it does without CAP_SYSLOG. */
 bool kallsyms_are_hidden(const struct kallsyms *symbols);
+/* Changes whenever an address may have got another name. */
+uint64_t kallsyms_version(const struct kallsyms *symbols);
 /* Never names an address that lies outside the kernel's or a module's text. */
 bool kallsyms_find(struct kallsyms *symbols, uint64_t address, struct kernel_symbol *out);
 /* These follow BPF programs and trampolines as the kernel reports them coming and going. */
