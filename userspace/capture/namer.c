@@ -4,6 +4,8 @@
 
 /* Short processes would otherwise make this cache larger than the profile that it speeds up. */
 #define MOST_KNOWN_THREADS 8192
+/* A file that is read again, or copied, has new keys here for frames that the profile has. */
+#define MOST_SPARE_FRAMES 65536
 
 struct known_frame {
 	uint64_t location;
@@ -229,6 +231,8 @@ uint32_t namer_stack(struct namer *namer, const struct raw_sample *native)
 	const struct raw_sample woven = with_python(namer, *native), *sample = &woven;
 	struct profile_stack node = { root_of(sample) };
 
+	if (namer->frames.count > namer->profile->frames.count + MOST_SPARE_FRAMES)
+		intern_release(&namer->frames);
 	for (size_t i = sample->user_count; i--;) {
 		node.frame = user_frame(namer, sample->record, sample->user[i]);
 		node.parent = profile_add_stack(namer->profile, node);
