@@ -23,6 +23,7 @@ enum {
 	LEAST_RING_BYTES = 2 << 20,
 	MOST_RING_BYTES = 64 << 20,
 	CHECK_ATTEMPTS = 100,
+	LRU_ENTRIES_PER_CPU = 128,
 };
 
 struct sampler {
@@ -65,6 +66,14 @@ static enum scope_kind scope_of(const struct capture_settings *settings)
 	return settings->cgroup ? SCOPE_CGROUP : SCOPE_MACHINE;
 }
 
+/* Each CPU sets entries aside, and a map that they exhaust forgets while it is nearly empty. */
+static void make_room_for_cpus(struct bpf_map *lru)
+{
+	uint32_t set_aside = sysconf(_SC_NPROCESSORS_ONLN) * LRU_ENTRIES_PER_CPU;
+
+	bpf_map__set_max_entries(lru, bpf_map__max_entries(lru) + set_aside);
+}
+
 static struct error *configure(struct sampler *sampler, const struct capture_settings *settings)
 {
 	AUTO(buffer_release) struct buffer boot = { 0 };
@@ -92,6 +101,8 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 				       : settings->table_bytes / sizeof(struct arena_line);
 	bpf_map__set_max_entries(bpf->maps.ring, fixed->ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.arena, sampler->arena_lines);
+	make_room_for_cpus(bpf->maps.seen);
+	make_room_for_cpus(bpf->maps.python_threads);
 	bpf_program__set_autoload(bpf->progs.stacklog_fork, fixed->scope == SCOPE_COMMAND);
 	return NULL;
 }
