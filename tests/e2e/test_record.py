@@ -1,6 +1,7 @@
 """`stacklog record`: what it measures, its scopes, its exit status and its refusals."""
 
 import os
+import resource
 import signal
 import subprocess
 
@@ -62,6 +63,13 @@ def test_the_command_keeps_its_streams_and_gets_no_others(record):
     result = record("sh", "-c", "cat; echo err >&2; ls /proc/$$/fd", input="in\n").recording
     assert result.stdout.split() == ["in", "0", "1", "2"]
     assert result.stderr.startswith("err\n")
+
+
+def test_the_agent_lifts_its_own_limit_on_descriptors_and_not_the_commands(workload, record):
+    store = record("sh", "-c", 'ulimit -n; exec "$0" 200', spinners.build(workload, "alpha"),
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (16, 1024)))
+    assert store.recording.stdout.split()[0] == "16"
+    assert_spins_in(store.folded(), "alpha")
 
 
 def test_duration_ends_the_command(workload, record):

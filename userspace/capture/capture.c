@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -170,11 +171,21 @@ static struct error *open_sources(struct capture *capture)
 	return NULL;
 }
 
+/* Each CPU takes one, and each JIT process a few, here and in the helper that inherits this. */
+static void allow_all_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 struct error *capture_start(const struct capture_settings *settings, struct capture_sink sink,
 			    struct capture **out)
 {
 	AUTO(capture_release) struct capture *capture = memory_allocate(1, sizeof(*capture));
 
+	allow_all_descriptors();
 	*capture = (struct capture){ settings, sink, epoll_create1(EPOLL_CLOEXEC) };
 
 	struct error *err = sampler_load(settings, read_record, capture, &capture->sampler);

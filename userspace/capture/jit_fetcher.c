@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "base/hash.h"
 #include "capture/helper.h"
@@ -176,12 +175,6 @@ static int add_thread(void)
 
 struct error *jit_fetcher_run(void)
 {
-	struct rlimit descriptors;
-
-	if (!getrlimit(RLIMIT_NOFILE, &descriptors)) {
-		descriptors.rlim_cur = descriptors.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &descriptors);
-	}
 	mallopt(M_ARENA_MAX, 1);
 	/* Draws the hash's seed while there is one thread. */
 	hash_bytes("", 0);
