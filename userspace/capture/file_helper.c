@@ -15,8 +15,6 @@
 #include "symbols/symtab.h"
 #include "unwind/table.h"
 
-static const struct helper_limits limits = { .memory_bytes = 512 << 20, .cpu_seconds = 20 };
-
 struct reading {
 	struct file_request request;
 	struct opened_file file;
@@ -130,6 +128,15 @@ static void read_file(struct reading *reading)
 		answer->problem = python_problem;
 }
 
+static struct error *confine(const struct file_request *request)
+{
+	return helper_confine((struct helper_limits){
+		.memory_bytes = 512 << 20,
+		.output_bytes = request->table_limit + request->symbol_limit,
+		.cpu_seconds = 20,
+	});
+}
+
 int file_helper_main(void)
 {
 	static const struct file_answer unreadable = { FILE_NO_TABLE, PROBLEM_UNREADABLE };
@@ -144,7 +151,7 @@ int file_helper_main(void)
 	bool is_vdso = record->id == FILE_VDSO;
 	bool opened = is_vdso ? copy_vdso(&reading.file) : file_open(record, &reading.file);
 
-	if (error_report(helper_confine(limits)) || recv(HELPER_SOCKET, &go, sizeof(go), 0) <= 0)
+	if (error_report(confine(&reading.request)) || recv(HELPER_SOCKET, &go, sizeof(go), 0) <= 0)
 		return EXIT_FAILURE;
 	if (opened) {
 		read_file(&reading);

@@ -35,6 +35,8 @@ void helper_stop(struct helper *helper);
 
 struct helper_limits {
 	size_t memory_bytes;
+	size_t output_bytes;  /* Of a file that it writes, which may be memory too. 0 for no limit.
+			       */
 	unsigned cpu_seconds; /* 0 for no limit. */
 };
 

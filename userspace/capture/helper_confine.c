@@ -121,6 +121,7 @@ struct error *helper_confine(struct helper_limits limits)
 {
 	/* Unlike the address space, this leaves out files that are mapped only to be read. */
 	lower_limit(RLIMIT_DATA, limits.memory_bytes);
+	lower_limit(RLIMIT_FSIZE, limits.output_bytes);
 	lower_limit(RLIMIT_CPU, limits.cpu_seconds);
 
 	struct error *err = drop_privilege();
