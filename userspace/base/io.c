@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 
 struct error *io_read_all(int fd, size_t limit, struct buffer *out)
 {
@@ -44,4 +46,11 @@ struct error *io_write_all(int fd, const void *bytes, size_t size)
 		done += written;
 	}
 	return NULL;
+}
+
+int io_open_resolved(int directory, const char *path, uint64_t flags, uint64_t resolve)
+{
+	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = resolve };
+
+	return (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
 }

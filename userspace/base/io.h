@@ -9,3 +9,6 @@ struct error *io_read_all(int fd, size_t limit, struct buffer *out);
 /* Likewise for @path, and leaves a NUL after the last byte, not counted in the size. */
 struct error *io_read_file(const char *path, size_t limit, struct buffer *out);
 struct error *io_write_all(int fd, const void *bytes, size_t size);
+
+/* openat2(), which the C library lacks, with O_CLOEXEC. Returns -1 and sets errno if it fails. */
+int io_open_resolved(int directory, const char *path, uint64_t flags, uint64_t resolve);

@@ -5,9 +5,9 @@
 #include <linux/openat2.h>
 #include <stdint.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include "base/io.h"
 #include "base/memory.h"
 #include "base/scope.h"
 #include "capture/record_path.h"
@@ -57,10 +57,9 @@ static int open_through_process(const struct path_record *record)
 
 static int open_under(int root, const char *path, const struct file_identity *identity)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-
-	return open_if_same((int)syscall(SYS_openat2, root, path, &how, sizeof(how)), identity);
+	return open_if_same(
+		io_open_resolved(root, path, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS),
+		identity);
 }
 
 static int open_root(uint32_t pid)

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/openat2.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/memory.h"
 
 /* File times come from a clock that lags by up to a tick. */
@@ -36,9 +36,7 @@ void jit_files_destroy(struct jit_files *files)
 /* A handle on the name alone: opening a FIFO or a device would wait, or do something. */
 static int open_path(int directory, const char *path, int flags, uint64_t resolve)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags, .resolve = resolve };
-
-	return (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
+	return io_open_resolved(directory, path, O_PATH | flags, resolve);
 }
 
 static bool is_same_file(int left, int right)

@@ -3,9 +3,9 @@
 #include <linux/openat2.h>
 #include <lzma.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <zlib.h>
 
+#include "base/io.h"
 #include "elf/window.h"
 
 #define MAX_EMBEDDED_BYTES (64 << 20)
@@ -51,9 +51,8 @@ static bool has_checksum(const struct elf_file *file, uint32_t expected)
 
 static int open_in_root(int root_fd, const char *path, uint64_t flags)
 {
-	struct open_how how = { .flags = flags | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	AUTO(fd_release) int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	AUTO(fd_release)
+	int fd = io_open_resolved(root_fd, path, flags, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 	struct stat status;
 
 	return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fd_take(&fd) : -1;
