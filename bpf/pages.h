@@ -89,12 +89,6 @@ static long copy_page(__u32 index, struct page_copy *copy)
 	return 0;
 }
 
-/* Copies leave half of the ring to samples. */
-static __always_inline bool ring_has_room_for_copies(void)
-{
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_bytes / 2;
-}
-
 static __always_inline void send_pages(struct scratch *scratch, __u32 use, __u64 start, __u64 end)
 {
 	bpf_loop(MAX_COPIED_PAGES, copy_page, &(struct page_copy){ scratch, NULL, start, end, use },

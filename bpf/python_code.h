@@ -17,7 +17,7 @@ __noinline int python_read_text(const struct python_layout *layout, __u64 addres
 	__u64 width = state >> PYTHON_STATE_WIDTH_SHIFT & PYTHON_STATE_WIDTH_MASK;
 	__u64 size = head[PYTHON_STRING_LENGTH / 8] * width;
 
-	if (!(state & PYTHON_STATE_COMPACT))
+	if (!(state & PYTHON_STATE_COMPACT) || !width || width > sizeof(__u32))
 		return false;
 	address += state & PYTHON_STATE_ASCII ? layout->ascii_text : layout->compact_text;
 	text->width = width;
@@ -87,9 +87,10 @@ __noinline int python_identify_code(struct python_walk *walk, __u64 address)
 	if (was_seen(code->id))
 		return true;
 	code->head.kind = RECORD_PYTHON_CODE;
-	if (bpf_ringbuf_output(&ring, code, sizeof(*code), BPF_RB_NO_WAKEUP))
-		walk->is_unsent = true;
-	else
+	if (ring_has_room_for_copies() &&
+	    !bpf_ringbuf_output(&ring, code, sizeof(*code), BPF_RB_NO_WAKEUP))
 		mark_seen(code->id);
+	else
+		code->id = PYTHON_UNREADABLE_CODE;
 	return true;
 }

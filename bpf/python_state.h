@@ -25,7 +25,6 @@ struct python_walk {
 	bool is_running;
 	bool in_first_group;
 	bool is_shim;
-	bool is_unsent;
 	bool is_full;
 	struct python_code_record code;
 	struct python_record record;

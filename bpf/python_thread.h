@@ -77,7 +77,7 @@ static __always_inline bool python_find_thread(struct scratch *scratch, struct p
 	bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout),
 			      (const void *)&settings.python_layouts[opaque(walk->thread.layout) %
 								     PYTHON_LAYOUTS]);
-	walk->thread_id = task->thread.fsbase;
+	walk->thread_id = arch_thread_pointer(task);
 	walk->is_running = false;
 	if (walk->thread.state && python_enter_thread(walk))
 		return true;

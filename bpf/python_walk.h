@@ -109,7 +109,7 @@ __noinline int python_walk_stack(struct scratch *scratch)
 	record->span_count = scratch->python_spans;
 	record->frame_count = 0;
 	walk->last_code = walk->last_file = 0;
-	walk->is_full = walk->is_unsent = false;
+	walk->is_full = false;
 	walk->in_first_group = true;
 	if (walk->layout.has_cframes)
 		python_find_group_end(walk);
@@ -119,11 +119,10 @@ __noinline int python_walk_stack(struct scratch *scratch)
 
 	__u64 items = opaque(record->span_count + record->frame_count);
 
-	if (walk->is_unsent || items > MAX_PYTHON_ITEMS ||
-	    bpf_ringbuf_output(&ring, record,
-			       offsetof(struct python_record, items) +
-				       items * sizeof(*record->items),
-			       BPF_RB_NO_WAKEUP))
+	if (items > MAX_PYTHON_ITEMS || bpf_ringbuf_output(&ring, record,
+							   offsetof(struct python_record, items) +
+								   items * sizeof(*record->items),
+							   BPF_RB_NO_WAKEUP))
 		scratch->announcement_lost = true;
 	return 0;
 }

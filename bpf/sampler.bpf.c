@@ -19,7 +19,7 @@ static __always_inline void take_kernel_stack(struct bpf_perf_event_data *contex
 {
 	long size = 0;
 
-	if (!(context->regs.cs & 3))
+	if (arch_is_in_kernel(&context->regs))
 		size = bpf_get_stack(context, scratch->words, MAX_KERNEL_FRAMES * sizeof(__u64), 0);
 	scratch->sample.kernel_count = size > 0 ? size / sizeof(__u64) : 0;
 	walk_keep_frames(scratch, 0);
@@ -58,7 +58,7 @@ int stacklog_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (is_idle(task, context->regs.rsp))
+	if (is_idle(task, arch_stack_pointer(&context->regs)))
 		return 0;
 
 	struct scratch *scratch = scratch_get();

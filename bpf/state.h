@@ -11,8 +11,8 @@
 #pragma once
 
 #include "control.h"
-#include "kernel.h"
 #include "records.h"
+#include "registers.h"
 
 #define CACHED_RANGES 8
 #define WINDOW_WORDS 64
@@ -113,6 +113,12 @@ struct {
 static __always_inline struct scratch *scratch_get(void)
 {
 	return bpf_map_lookup_elem(&scratches, &(__u32){ 0 });
+}
+
+/* Copies leave half of the ring to samples. */
+static __always_inline bool ring_has_room_for_copies(void)
+{
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_bytes / 2;
 }
 
 static __always_inline bool was_seen(__u64 key)

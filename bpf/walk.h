@@ -5,8 +5,6 @@
 #include "pages.h"
 #include "unwind_step.h"
 
-#define USER_32_BIT_CODE_SEGMENT 0x23
-
 struct unwind_source {
 	struct stack_window *window;
 	__u32 table;
@@ -140,37 +138,21 @@ __noinline int walk_begin(struct scratch *scratch)
 		return false;
 
 	struct unwind_state *state = &scratch->unwind;
-	__u64 *registers = state->registers;
 
-	registers[REGISTER_AX] = user.rax;
-	registers[REGISTER_DX] = user.rdx;
-	registers[REGISTER_CX] = user.rcx;
-	registers[REGISTER_BX] = user.rbx;
-	registers[REGISTER_SI] = user.rsi;
-	registers[REGISTER_DI] = user.rdi;
-	registers[REGISTER_FP] = user.rbp;
-	registers[REGISTER_SP] = user.rsp;
-	registers[REGISTER_R8] = user.r8;
-	registers[REGISTER_R9] = user.r9;
-	registers[REGISTER_R10] = user.r10;
-	registers[REGISTER_R11] = user.r11;
-	registers[REGISTER_R12] = user.r12;
-	registers[REGISTER_R13] = user.r13;
-	registers[REGISTER_R14] = user.r14;
-	registers[REGISTER_R15] = user.r15;
-	registers[REGISTER_PC] = user.rip;
+	arch_read_registers(&user, state->registers);
 	state->entry_sp = task->mm->start_stack;
 	state->fp_place = state->bx_place = UNWIND_IN_HAND;
 	state->all_registers = true;
 	state->scratch_lost = false;
 	/* A system call, like a call, can be the last instruction of its function. But exec
 	 * returns to the first instruction of another program. */
-	state->interrupted = (long)user.orig_rax < 0 || user.rsp == state->entry_sp;
-	scratch->is_32_bit = (__u16)user.cs == USER_32_BIT_CODE_SEGMENT;
+	state->interrupted =
+		!arch_is_in_system_call(&user) || state->registers[REGISTER_SP] == state->entry_sp;
+	scratch->is_32_bit = arch_is_32_bit(&user);
 	scratch->window.size = 0;
 	scratch->python_spans = 0;
 	ranges_begin(scratch, task->mm);
-	return user.rip != 0;
+	return state->registers[REGISTER_PC] != 0;
 }
 
 static __always_inline void walk_keep_frames(struct scratch *scratch, __u16 count)

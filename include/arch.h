@@ -39,9 +39,3 @@ enum arch_register {
 #define ARCH_SIGNAL_BX 128
 #define ARCH_SIGNAL_SP 160
 #define ARCH_SIGNAL_PC 168
-
-/* Whether @address is in the kernel's own image, and not among its modules. */
-static inline int arch_is_kernel_image(unsigned long long address)
-{
-	return address >= 0xffffffff80000000ull && address < 0xffffffffa0000000ull;
-}
