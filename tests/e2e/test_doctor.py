@@ -83,3 +83,11 @@ def test_imported_names_stay_text(tmp_path):
               input="a\x1b[2Jb;[truncated];f 10\n")
     text = store.run("doctor").stdout
     assert "a\\x1b[2Jb, 10 samples" in text and percent(text, "truncated: the stack was imp") == 100
+
+
+def test_samples_without_frames(tmp_path):
+    store = Store(tmp_path / "store")
+    store.run("import", "--format=folded", "--comm-first", "-", input="a 6\na;[truncated] 4\n")
+    text = store.run("doctor", status=None).stdout
+    assert "100.0% unnamed: the address was in no known file" in text
+    assert "40.0% truncated: the stack was imported without its outer frames" in text

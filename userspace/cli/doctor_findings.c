@@ -18,9 +18,7 @@ struct placed_finding {
 
 static const struct profile_function *function_of(const struct profile *profile, uint32_t stack)
 {
-	uint32_t frame = profile_stack(profile, stack)->frame;
-
-	return profile_function(profile, profile_frame(profile, frame)->function);
+	return profile_function(profile, profile_leaf_function(profile, stack));
 }
 
 static struct finding blame(const struct profile *profile, enum flaw flaw, uint32_t stack)

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "formats/shown.h"
 #include "formats/symbol_table.h"
-#include "formats/tally.h"
+#include "query/amount.h"
 
 enum {
 	IMAGE_WIDTH = 24
@@ -55,7 +55,7 @@ static void add_rows(struct view *view, const struct query_result *result, bool 
 	array_for_each(sample, &result->samples) {
 		const struct profile_thread *thread = profile_thread(profile, sample->thread);
 		const struct shown_symbol *symbol = symbol_table_at(
-			&symbols, symbols.of_frame[tally_leaf(profile, sample->stack)]);
+			&symbols, symbols.of_frame[profile_leaf_frame(profile, sample->stack)]);
 		uint32_t image = image_name(profile, symbol, thread->pid);
 		struct row key = { by_symbol ? image : application_name(profile, thread),
 				   by_symbol ? symbol->name : image };

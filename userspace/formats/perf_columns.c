@@ -83,7 +83,7 @@ static void filter_samples(const struct perf_columns *columns, struct query_resu
 	size_t kept = 0;
 
 	array_for_each(sample, &result->samples) {
-		uint32_t leaf = tally_leaf(profile, sample->stack);
+		uint32_t leaf = profile_leaf_frame(profile, sample->stack);
 
 		if (frame_passes[leaf] &&
 		    columns->group_of_thread[sample->thread] != TALLY_LEFT_OUT) {

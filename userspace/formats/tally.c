@@ -32,11 +32,6 @@ uint32_t tally_add_node(struct tally *tally, uint32_t parent, uint32_t frame)
 	return id;
 }
 
-uint32_t tally_leaf(const struct profile *profile, uint32_t stack)
-{
-	return stack_is_root(stack) ? 0 : profile_stack(profile, stack)->frame;
-}
-
 static uint32_t add_stack(struct builder *builder, uint32_t stack)
 {
 	uint32_t *nodes = builder->node_of_stack;

@@ -42,5 +42,3 @@ void tally_build(struct tally *tally, const struct query_result *result, struct 
 void tally_release(struct tally *tally);
 /* Adds a node that is a child of @parent, or a root if that is 0. */
 uint32_t tally_add_node(struct tally *tally, uint32_t parent, uint32_t frame);
-/* The frame that @stack's samples are the self of. */
-uint32_t tally_leaf(const struct profile *profile, uint32_t stack);

@@ -169,6 +169,17 @@ static inline bool stack_is_root(uint32_t stack)
 	return stack < STACK_ROOTS;
 }
 
+/* A stack with no frames has frame 0, which is unknown code. */
+static inline uint32_t profile_leaf_frame(const struct profile *profile, uint32_t stack)
+{
+	return stack_is_root(stack) ? 0 : profile_stack(profile, stack)->frame;
+}
+
+static inline uint32_t profile_leaf_function(const struct profile *profile, uint32_t stack)
+{
+	return profile_frame(profile, profile_leaf_frame(profile, stack))->function;
+}
+
 /* The value of @key in the list @labels, or NULL. */
 const char *profile_find_label(const struct profile *profile, uint32_t labels, const char *key);
 enum stack_root profile_stack_root(const struct profile *profile, uint32_t stack);

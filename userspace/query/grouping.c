@@ -193,7 +193,7 @@ static uint32_t find_place(struct grouping *grouping, struct profile_frame frame
 
 uint32_t grouping_place(struct grouping *grouping, uint32_t stack)
 {
-	uint32_t frame = stack_is_root(stack) ? 0 : profile_stack(grouping->segment, stack)->frame;
+	uint32_t frame = profile_leaf_frame(grouping->segment, stack);
 	uint32_t *place = memo_at(&grouping->frame_places, frame);
 
 	if (*place == MEMO_UNKNOWN)
