@@ -138,6 +138,14 @@ def test_each_way_to_choose_a_base(autumn, tmp_path):
     assert "overlap" in autumn.run("diff", "--base-until", "2026-10-25T02:00Z", *current).stderr
 
 
+def test_both_windows_count_back_from_one_moment(autumn):
+    slow_to_open = ["--store", autumn] * 2000
+    result = autumn.run("diff", "--base-since=2h", "--base-until=1h", "--since=1h", "--json",
+                        *slow_to_open)
+    document = json.loads(result.stdout)
+    assert document["base"]["until"] == document["since"] and result.stderr == ""
+
+
 def test_stores_are_merged_and_none_counts_twice(autumn, tmp_path):
     other = Store(tmp_path / "other")
     add(other, "2026-10-25T05:00Z", "10m", "db;main 1200\n", "-F", 10, "--host", "db1")

@@ -68,6 +68,19 @@ bool baseline_is_given(const struct baseline *baseline)
 	return baseline->around || window_is_given(&baseline->times) || baseline->stores.count;
 }
 
+/* Both as of one moment, so that "1h" is the same time in each. */
+static struct error *open_both(struct baseline *baseline, const struct window_options *base_times,
+			       const struct window_options *current_times, struct query *base,
+			       struct query *current)
+{
+	struct selection *selection = baseline->selection;
+	int64_t now_ms = clock_wall_ms();
+	struct error *err =
+		selection_open_other(selection, &(path_list){ 0 }, current_times, now_ms, current);
+
+	return err ?: selection_open_other(selection, &baseline->stores, base_times, now_ms, base);
+}
+
 static struct error *open_around(struct baseline *baseline, struct query *base,
 				 struct query *current)
 {
@@ -79,10 +92,7 @@ static struct error *open_around(struct baseline *baseline, struct query *base,
 		return error_usage(
 			"--around sets both windows; give it with no other time but --for");
 
-	struct error *err =
-		selection_open_other(baseline->selection, &(path_list){ 0 }, &after, current)
-			?: selection_open_other(baseline->selection, &baseline->stores, &after,
-						base);
+	struct error *err = open_both(baseline, &after, &after, base, current);
 
 	base->window = (struct window){ current->window.since_ms - after.for_ms,
 					current->window.since_ms };
@@ -110,17 +120,14 @@ static void keep_apart(struct baseline *baseline, struct window *base, struct wi
 
 struct error *baseline_open(struct baseline *baseline, struct query *base, struct query *current)
 {
-	struct selection *selection = baseline->selection;
+	const struct window_options *given = selection_times(baseline->selection);
 	bool has_times = window_is_given(&baseline->times);
 
 	if (baseline->around)
 		return open_around(baseline, base, current);
 
-	struct error *err = selection_open(selection, current)
-				    ?: selection_open_other(selection, &baseline->stores,
-							    has_times ? &baseline->times
-								      : selection_times(selection),
-							    base);
+	struct error *err =
+		open_both(baseline, has_times ? &baseline->times : given, given, base, current);
 
 	if (!err && !baseline->stores.count)
 		keep_apart(baseline, &base->window, &current->window);

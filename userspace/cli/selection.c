@@ -199,7 +199,8 @@ static struct resolver *find_resolver(struct selection *selection)
 }
 
 struct error *selection_open_other(struct selection *selection, const path_list *stores,
-				   const struct window_options *times, struct query *out)
+				   const struct window_options *times, int64_t now_ms,
+				   struct query *out)
 {
 	struct window_options settled = *times;
 
@@ -216,10 +217,11 @@ struct error *selection_open_other(struct selection *selection, const path_list 
 		return err;
 	if (has_only_slices(out))
 		settled.default_ms = 0;
-	return window_settle(&settled, query_span(out), clock_wall_ms(), &out->window);
+	return window_settle(&settled, query_span(out), now_ms, &out->window);
 }
 
 struct error *selection_open(struct selection *selection, struct query *out)
 {
-	return selection_open_other(selection, &selection->stores, &selection->times, out);
+	return selection_open_other(selection, &selection->stores, &selection->times, clock_wall_ms(),
+				    out);
 }

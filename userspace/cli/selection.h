@@ -33,6 +33,7 @@ struct error *selection_open(struct selection *selection, struct query *out);
 
 typedef ARRAY(const char *) path_list;
 
-/* Likewise for other stores, unless @stores is empty, and other times. */
+/* Likewise for other stores, unless @stores is empty, and other times, as of @now_ms. */
 struct error *selection_open_other(struct selection *selection, const path_list *stores,
-				   const struct window_options *times, struct query *out);
+				   const struct window_options *times, int64_t now_ms,
+				   struct query *out);
