@@ -120,6 +120,7 @@ def test_call_trees_as_json(autumn):
                                                            ("serve", 132000, [])])
         assert tree["callees"][1]["self"] == 114000
     assert "no stack holds a function named 'mai'" in autumn.run("callers", "mai").stdout
+    assert parsed(autumn, "callers", "mai")["empty"] == "no_match"
 
 
 def test_each_way_to_choose_a_base(autumn, tmp_path):

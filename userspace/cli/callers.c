@@ -195,6 +195,8 @@ static void print(const struct request *request, const struct calls *calls)
 	if (functions) {
 		json_t *document = json_of_summary(&calls->summary);
 
+		if (!first && calls->summary.samples)
+			json_object_set_new(document, "empty", json_string("no_match"));
 		json_object_set_new(document, "functions", functions);
 		json_print(document);
 	}
