@@ -175,6 +175,14 @@ def test_names_stay_text(tmp_path, command):
     assert "\\\\x1b]0\\\\x07bad\\\\xff" in store.run(*command, *keys, "--json").stdout
 
 
+def test_an_escaped_name_can_be_pasted_back(tmp_path):
+    store = Store(tmp_path / "store")
+    add(store, "@1000", "1s", "a\x1bb;bad\udcff 3\nc;good 1\n")
+    assert store.top("--function", r"bad\xff")["samples"] == 3
+    assert store.top("--comm", r"a\x1bb", "--by", "comm")["rows"][0]["comm"] == r"a\x1bb"
+    assert [tree["total"] for tree in parsed(store, "callers", r"bad\xff")["functions"]] == [3]
+
+
 @pytest.mark.parametrize("arguments, words", [
     ("top --since soon", "--since: 'soon' is not a time; write it like"),
     ("top --until 01/02/2026", "put the year first"),

@@ -1,8 +1,5 @@
 #include "query/calls.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
 #include "profile/names.h"
 #include "query/memo.h"
 
@@ -32,24 +29,14 @@ struct builder {
 	struct intern stacks;
 };
 
-static bool name_matches(const char *pattern, const char *name)
-{
-	size_t length = strlen(pattern);
-
-	return (!strncmp(pattern, name, length) &&
-		(!name[length] || !strncmp(name + length, " (", 2))) ||
-	       !fnmatch(pattern, name, 0);
-}
-
 static bool is_wanted(struct builder *builder, uint32_t stack)
 {
-	uint32_t frame = profile_stack(builder->segment, stack)->frame;
-	uint32_t function = profile_frame(builder->segment, frame)->function;
+	uint32_t function = profile_leaf_function(builder->segment, stack);
 	uint32_t *wanted = memo_at(&builder->wanted_functions, function);
 
 	if (*wanted == MEMO_UNKNOWN)
-		*wanted = name_matches(builder->pattern,
-				       profile_function_name(builder->segment, function));
+		*wanted = filter_names_function(builder->pattern,
+						profile_function_name(builder->segment, function));
 	return *wanted;
 }
 

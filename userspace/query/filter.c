@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
+#include "base/text.h"
 
 enum {
 	KERNEL_NAME_LENGTH = 15
@@ -165,10 +166,17 @@ bool filter_is_empty(const struct filter *filter)
 	return true;
 }
 
-/* A name always matches itself, whatever it would mean as a glob. */
+/* As it is, or as results show it, whatever that would mean as a pattern. */
+static bool spells(const char *pattern, const char *name)
+{
+	AUTO(memory_release) char *shown = strchr(pattern, '\\') ? text_escape(name) : NULL;
+
+	return !strcmp(pattern, name) || (shown && !strcmp(pattern, shown));
+}
+
 static bool matches(const char *pattern, const char *name)
 {
-	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
+	return spells(pattern, name) || !fnmatch(pattern, name, 0);
 }
 
 static bool matches_task(const char *pattern, const char *name)
@@ -286,11 +294,19 @@ bool filter_keeps_leaf(const struct filter *filter, enum image_kind kind)
 	return kernel == filter_has(filter, FILTER_USER) || kernel == (kind == IMAGE_KERNEL);
 }
 
+bool filter_names_function(const char *pattern, const char *name)
+{
+	size_t length = strlen(pattern);
+
+	return matches(pattern, name) ||
+	       (!strncmp(pattern, name, length) && !strncmp(name + length, " (", 2));
+}
+
 bool filter_keeps_function(const struct filter *filter, const char *name)
 {
 	/* A name pasted from a result, such as "run (job.py)", matches itself. */
 	array_for_each(term, &filter->fields[FILTER_FUNCTION]) {
-		if (!strcmp(term->pattern, name) || !regexec(term->expression, name, 0, NULL, 0))
+		if (spells(term->pattern, name) || !regexec(term->expression, name, 0, NULL, 0))
 			return true;
 	}
 	return !filter_has(filter, FILTER_FUNCTION);

@@ -42,3 +42,5 @@ bool filter_keeps_cpu(const struct filter *filter, uint32_t cpu);
 bool filter_keeps_leaf(const struct filter *filter, enum image_kind kind);
 /* Whether a stack that holds the function @name is kept. */
 bool filter_keeps_function(const struct filter *filter, const char *name);
+/* Whether @pattern is the function's @name, a glob for it, or a Python name without its file. */
+bool filter_names_function(const char *pattern, const char *name);
