@@ -10,11 +10,11 @@ from support import TIMEOUT
 
 
 class Screen:
-    def __init__(self, background, *command, env=(), lines=24, **options):
+    def __init__(self, background, *command, env=(), lines=24, columns=200, **options):
         ours, theirs = os.openpty()
         self.terminal = open(ours, "r+b", buffering=0)
         self.unread = b""
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", lines, 200, 0, 0))
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", lines, columns, 0, 0))
         self.process = background(
             *command, stdin=theirs, stdout=theirs, stderr=theirs,
             env={**os.environ, "TERM": "xterm", **dict(env)},

@@ -235,6 +235,13 @@ def test_colour_on_a_terminal(autumn, background, environment, has_colour):
     assert ("\x1b[" in screen.read_until("main")) == has_colour
 
 
+def test_a_timeline_fits_a_narrow_terminal(autumn, background):
+    screen = Screen(background, STACKLOG, "timeline", "--store", autumn, columns=64,
+                    env={"NO_COLOR": "1"})
+    peak = screen.read_until("<- peak").splitlines()[-1]
+    assert "|" + "#" * 13 + "| web" in peak and len(peak) <= 64
+
+
 def test_watching_follows_the_store_and_fits_the_screen(tmp_path, background):
     store = Store(tmp_path / "store")
     add(store, "@1000", "5s", "".join(f"a;early{number} 1\n" for number in range(30)))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <sys/ioctl.h>
 
 enum style {
 	STYLE_PLAIN,
@@ -20,7 +20,7 @@ enum style {
 const char *terminal_style(enum style style);
 /* Whether stdout is a terminal whose cursor can be moved. */
 bool terminal_is_screen(void);
-/* The lines of the terminal on stdout, or 0 if there is none. */
-size_t terminal_height(void);
+/* Of the terminal on stdout. Zeroed if there is none. */
+struct winsize terminal_size(void);
 /* Shows on stderr how far slow work is, if that is a terminal. A @share of 1 wipes it. */
 void terminal_progress(double share);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "cli/columns.h"
@@ -19,7 +20,10 @@ static const struct mark {
 };
 
 enum {
-	BAR_WIDTH = 40,
+	WIDEST_BAR = 40,
+	NARROWEST_BAR = 10,
+	/* The cores, the bar's ends, and a process's name with its cores and the peak's mark. */
+	BESIDE_BAR = 43,
 	OTHERS = COUNT_OF(marks) - 1,
 };
 
@@ -33,6 +37,7 @@ struct chart {
 	const struct grouping *grouping;
 	size_t peak;
 	double full_cores; /* What a whole bar stands for. */
+	int bar_width;
 	const char *time_format;
 	struct intern ranking; /* Sorted, heaviest first, and so no longer searchable. */
 };
@@ -74,6 +79,14 @@ static const char *choose_time_format(const struct series *series)
 	return many_days ? "%F %T" : "%T";
 }
 
+static int choose_bar_width(int time_width)
+{
+	int columns = terminal_size().ws_col;
+
+	return columns ? MIN(MAX(columns - time_width - BESIDE_BAR, NARROWEST_BAR), WIDEST_BAR)
+		       : WIDEST_BAR;
+}
+
 static void print_time(const struct chart *chart, int64_t moment)
 {
 	fputs(moment_format(moment, chart->time_format).text, stdout);
@@ -101,13 +114,13 @@ static void print_bar(const struct chart *chart, const struct series_step *step)
 	for (size_t mark = 0; mark < COUNT_OF(marks); mark++) {
 		sum += weights[mark];
 
-		int end = sum ? (int)lround(BAR_WIDTH * series_cores(step, sum) / full) : 0;
+		int end = sum ? (int)lround(chart->bar_width * series_cores(step, sum) / full) : 0;
 
 		if (end > drawn)
 			print_mark(mark, end - drawn);
 		drawn = end;
 	}
-	printf("%*s|", BAR_WIDTH - drawn, "");
+	printf("%*s|", chart->bar_width - drawn, "");
 }
 
 static void print_step(const struct chart *chart, size_t index)
@@ -125,7 +138,7 @@ static void print_step(const struct chart *chart, size_t index)
 		printf(" %s (%.2f)", name, series_cores(step, step->parts->amount.weight));
 	}
 	if (step->recorded_ms * 100 < length * 95)
-		printf("  [%" PRId64 "%% recorded]", 100 * step->recorded_ms / length);
+		printf("  [%" PRId64 "%% recorded]", MAX(100 * step->recorded_ms / length, 1));
 	if (step->lost)
 		printf("  [%" PRIu64 " lost]", step->lost);
 	if (index == chart->peak)
@@ -185,9 +198,10 @@ void timeline_print_chart(const struct series *series, const struct grouping *gr
 	struct spike spike;
 
 	chart.full_cores = series_cores(peak, peak->amount.weight);
+	chart.bar_width = choose_bar_width(time_width);
 	rank_groups(&chart);
 	printf("\n%s%-*s   CORES  %*s  BUSIEST%s\n", terminal_style(STYLE_BOLD), time_width, "TIME",
-	       BAR_WIDTH, "", terminal_style(STYLE_PLAIN));
+	       chart.bar_width, "", terminal_style(STYLE_PLAIN));
 	for (size_t i = 0; i < series->steps.count; i++) {
 		if (series->steps.items[i].recorded_ms)
 			print_step(&chart, i);

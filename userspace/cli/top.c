@@ -143,7 +143,7 @@ static struct error *show(const struct top *top)
 	AUTO(grouping_release) struct grouping *grouping = grouping_create(&top->rows.keys);
 	AUTO(table_release) struct table table = { 0 };
 	bool redraws = top->pause_ms && !top->rows.json && terminal_is_screen();
-	size_t height = redraws ? terminal_height() : 0;
+	size_t height = redraws ? terminal_size().ws_row : 0;
 	size_t limit = height > LINES_AROUND_ROWS ? height - LINES_AROUND_ROWS : DEFAULT_ROWS;
 	struct error *err = selection_open(top->selection, &query)
 				    ?: table_build(&query, grouping, top->rows.measure, &table);
