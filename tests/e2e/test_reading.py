@@ -209,6 +209,12 @@ def test_wrong_usage_is_named(autumn, arguments, words):
     assert words in result.stderr.splitlines()[0] and result.stdout == ""
 
 
+def test_help_is_also_a_command():
+    assert stacklog("help").stdout == stacklog("--help").stdout
+    assert stacklog("help", "top").stdout == stacklog("top", "--help").stdout
+    assert "there is no command 'tpo'" in stacklog("help", "tpo", status=2).stderr
+
+
 def test_a_store_that_cannot_be_read_is_named_with_the_remedy(autumn, tmp_path):
     def refusal(*command):
         [line] = run(*command, status=1).stderr.splitlines()

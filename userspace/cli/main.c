@@ -23,6 +23,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 				ARGP_HELP_STD_HELP ^ ARGP_HELP_EXIT_OK ^ ARGP_HELP_EXIT_ERR);
 	if (key != ARGP_KEY_ARG)
 		return ARGP_ERR_UNKNOWN;
+	if (strcmp(argument, "help") == 0) {
+		if (state->next == state->argc)
+			argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+		/* "help top" becomes "top --help". */
+		argument = state->argv[state->next - 1] = state->argv[state->next];
+		state->argv[state->next] = "--help";
+	}
 	for (size_t i = 0; i < command_count; i++) {
 		if (strcmp(commands[i]->name, argument) == 0)
 			invocation->command = commands[i];
