@@ -9,8 +9,8 @@ void columns_print_summary(const char *prefix, const struct query_summary *summa
 
 struct columns {
 	const struct grouping *grouping;
-	size_t order[KEYS_MOST]; /* Indexes of keys. Functions have the longest names, and go last.
-				  */
+	/* Indexes of keys. Functions have the longest names, and go last. */
+	size_t order[KEYS_MOST];
 	size_t widths[KEYS_MOST];
 };
 

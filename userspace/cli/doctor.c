@@ -52,8 +52,7 @@ static const struct argp argp = {
 	NULL,
 	"Show what this host lacks for recording, and which recorded programs have truncated or "
 	"unnamed stacks, why, and the remedy. The exit status is 1 if this user cannot record and "
-	"no "
-	"agent is writing to the store."
+	"no agent is writing to the store."
 	"\vExamples:\n"
 	"  stacklog doctor\n"
 	"  stacklog doctor --since 1d --comm java",

@@ -112,8 +112,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
 	NULL, parse_option, "FILE",
 	"Print a jitdump, a perf map or a PyPy JIT log as a perf map: a line of START SIZE NAME "
-	"for "
-	"each piece of code, in the file's order. A FILE of - is standard input."
+	"for each piece of code, in the file's order. A FILE of - is standard input."
 	"\vExample:\n  stacklog jitmap jit-4242.dump"
 };
 

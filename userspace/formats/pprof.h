@@ -20,12 +20,12 @@ struct pprof *pprof_create(struct profile *profile);
 void pprof_destroy(struct pprof *pprof);
 DEFINE_RELEASE(pprof, pprof_destroy)
 
+/* Readers title a profile by its first image. Call this before any sample; @path is a string. */
+void pprof_set_program(struct pprof *pprof, uint32_t path);
 /*
  * Its labels are comm, thread, exe, host, pid and tid, where its thread has them, and the thread's
  * own. Its time and CPU are left out, so add up like samples first.
  */
-/* Readers title a profile by its first image. Call this before any sample; @path is a string. */
-void pprof_set_program(struct pprof *pprof, uint32_t path);
 void pprof_add(struct pprof *pprof, const struct sample *sample);
 /* The bytes so far, before compression. */
 size_t pprof_size(const struct pprof *pprof);

@@ -61,8 +61,7 @@ static void begin_segment(void *context, struct profile *profile)
 
 	collector->segment = profile;
 	collector->copier = profile_copier_create(profile, merged);
-	/* Growing by steps would cost more than the room that a narrow selection leaves untouched.
-	 */
+	/* Growing by steps costs more than the room that a narrow selection leaves unused. */
 	intern_reserve(&merged->strings, profile->strings.count + profile->functions.count, true);
 	intern_reserve(&merged->functions, profile->functions.count, true);
 	intern_reserve(&merged->frames, profile->frames.count, false);

@@ -26,7 +26,7 @@ struct query_summary {
 	double lost_share, truncated_share, unnamed_share;
 	int64_t recorded_ms; /* How much of the window was recorded: "cores" is weight over this. */
 	enum emptiness emptiness;
-	struct stream stream; /* Of the newest segment that was read. */
+	struct stream stream; /* Of the last segment that gave samples, if any did. */
 	struct window held;   /* From the oldest to the newest moment in the stores. */
 };
 
