@@ -56,8 +56,9 @@ static void rank_groups(struct chart *chart)
 
 		sum->weight += part->amount.weight;
 	}
-	qsort(chart->ranking.items, chart->ranking.count, sizeof(struct ranked_group),
-	      heaviest_first);
+	if (chart->ranking.count)
+		qsort(chart->ranking.items, chart->ranking.count, sizeof(struct ranked_group),
+		      heaviest_first);
 }
 
 static size_t mark_of(const struct chart *chart, struct group group)
