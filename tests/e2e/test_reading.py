@@ -164,6 +164,15 @@ def test_an_empty_result_says_why(autumn, command):
         assert parsed(autumn, *command, *arguments)["empty"] == words.replace(" ", "_")
 
 
+def test_a_sum_that_would_overflow_is_refused(tmp_path):
+    store = Store(tmp_path / "store")
+    for at in "@1000", "@1001":
+        add(store, at, "1s", "a;main 900000000000\n")
+    assert store.top("--for", "1s")["cpu_seconds"] == 9e9
+    for command in COMMANDS:
+        assert "over 2^63" in store.run(*command, status=1).stderr
+
+
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
 def test_names_stay_text(tmp_path, command):
     store = Store(tmp_path / "store")

@@ -65,6 +65,21 @@ static struct error *take_interval(void *context, const struct interval *whole)
 	return NULL;
 }
 
+/* Every other sum is a part of these two, so none can overflow. JSON and pprof are signed. */
+static bool add_selected(struct query_summary *summary, uint64_t count, uint64_t weight)
+{
+	if (count > INT64_MAX - summary->samples || weight > INT64_MAX - summary->weight)
+		return false;
+	summary->samples += count;
+	summary->weight += weight;
+	return true;
+}
+
+static struct error *too_heavy(void)
+{
+	return error_new("the samples times their periods add up to over 2^63; select fewer");
+}
+
 static struct error *take_samples(void *context, const struct sample *samples, size_t count)
 {
 	struct run *run = context;
@@ -77,8 +92,8 @@ static struct error *take_samples(void *context, const struct sample *samples, s
 		run->samples_seen += sample.count;
 		if (!verdict)
 			continue;
-		summary->samples += sample.count;
-		summary->weight += sample.weight;
+		if (!add_selected(summary, sample.count, sample.weight))
+			return too_heavy();
 		summary->truncated += verdict & SIEVE_TRUNCATED ? sample.count : 0;
 		summary->unnamed += verdict & SIEVE_UNNAMED ? sample.count : 0;
 		if (run->sink->sample)
@@ -111,8 +126,8 @@ static struct error *take_sums(void *context, const struct store_sums *sums)
 	struct run *run = context;
 
 	run->samples_seen += sums->samples;
-	run->summary->samples += sums->samples;
-	run->summary->weight += sums->weight;
+	if (!add_selected(run->summary, sums->samples, sums->weight))
+		return too_heavy();
 	run->summary->truncated += sums->truncated;
 	run->summary->unnamed += sums->unnamed;
 	for (size_t i = 0; i < sums->function_count; i++)

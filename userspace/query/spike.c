@@ -91,7 +91,7 @@ bool series_find_spike(const struct series *series, struct spike *out)
 	/* Low, so that a step that the spike starts late in is part of it. */
 	double threshold = usual + (height - usual) / 3;
 
-	if (height < LEAST_RATIO * usual || height - usual < LEAST_DEVIATIONS * deviation)
+	if (height < LEAST_RATIO * usual || height - usual <= LEAST_DEVIATIONS * deviation)
 		return false;
 	*out = (struct spike){ peak, peak, usual };
 	while (out->first > 0 && level(series, out->first - 1) > threshold)
