@@ -96,6 +96,7 @@ def test_refused_samples_are_counted_and_not_sent_again(server, pusher, stacks):
 @pytest.mark.parametrize("answer, cause", [
     (respond(401), "HTTP 401"),
     (respond(403), "HTTP 403"),
+    (respond(407), "the proxy wants credentials"),
     (respond(404), "no push API"),
     (respond(307, headers={"Location": "/elsewhere"}), "redirects are not followed"),
     (respond(200, headers={"Content-Type": "text/html"}, body=b"<p>Sign in"), "web page"),

@@ -244,6 +244,9 @@ static void judge_answer(const struct http_client *client, struct transfer *tran
 	else if (status == 401 || status == 403)
 		conclude(exchange, HTTP_HOLD, "HTTP %ld; check --credentials-file and --tenant",
 			 status);
+	else if (status == 407)
+		conclude(exchange, HTTP_HOLD,
+			 "HTTP 407: the proxy wants credentials; check http_proxy");
 	else if (status / 100 == 4 && status != 408 && status != 429)
 		conclude_with_message(client, transfer, HTTP_REFUSED, status);
 	else
