@@ -12,6 +12,7 @@
 #include "push/courier.h"
 #include "push/pusher.h"
 #include "push/report.h"
+#include "store/reader.h"
 #include "store/writer.h"
 
 #define DAY_MS (MS_PER_SECOND * 24 * 3600)
@@ -224,7 +225,6 @@ static struct error *show_status(const struct arguments *arguments)
 
 static struct error *run(int argc, char **argv)
 {
-	const char *store = getenv("STACKLOG_STORE");
 	AUTO(arguments_release)
 	struct arguments arguments = {
 		.push = { .http.timeout_ms = 30 * MS_PER_SECOND,
@@ -235,7 +235,7 @@ static struct error *run(int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
 	push->http.url = arguments.url;
 	if (!push->store)
-		push->store = store && store[0] ? store : STORE_DEFAULT_PATH;
+		push->store = store_default_path();
 	if (!push->patience_ms)
 		push->patience_ms = push->follow ? PUSH_FOREVER : 60 * MS_PER_SECOND;
 	if (!arguments.cursor) {

@@ -250,6 +250,7 @@ static bool get_samples(struct block_body *body, const struct block_header *head
 				sample.count = body_get(body, COLUMN_AMOUNTS);
 				sample.weight = body_get_change(body, COLUMN_AMOUNTS,
 								sample.count * settings.period);
+				body->failed |= !sample.count;
 			}
 			get_sample(body, header, &settings, &sample);
 			out->samples.items[out->samples.count++] = sample;

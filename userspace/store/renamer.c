@@ -173,11 +173,11 @@ static uint32_t stack_at(struct renamer *renamer, uint32_t stack, int64_t time_m
 		stack = renamer->path.items[--renamer->path.count];
 
 		struct profile_stack old = *profile_stack(renamer->profile, stack);
-		struct profile_stack new = { renamed.stack, frame_at(renamer, old.frame, time_ms,
-								     &renamed.window) };
-		bool is_same = new.parent == old.parent &&new.frame == old.frame;
+		struct profile_stack node = { renamed.stack, frame_at(renamer, old.frame, time_ms,
+								      &renamed.window) };
+		bool is_same = node.parent == old.parent && node.frame == old.frame;
 
-		renamed.stack = is_same ? stack : profile_add_stack(renamer->profile, new);
+		renamed.stack = is_same ? stack : profile_add_stack(renamer->profile, node);
 		renamer->stacks[stack] = renamed;
 	}
 	return renamed.stack;

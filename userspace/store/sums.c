@@ -75,17 +75,10 @@ static struct row *row_of(struct sums_builder *builder, uint32_t function)
 	return intern_at(&builder->rows, builder->function_rows[function] - 1);
 }
 
-static uint32_t leaf_function(const struct profile *profile, uint32_t stack)
-{
-	return stack_is_root(stack)
-		       ? 0
-		       : profile_frame(profile, profile_stack(profile, stack)->frame)->function;
-}
-
 void sums_builder_add(struct sums_builder *builder, uint32_t stack, struct sums_amount amount)
 {
 	const struct profile *profile = builder->profile;
-	uint32_t leaf = leaf_function(profile, stack);
+	uint32_t leaf = profile_leaf_function(profile, stack);
 
 	builder->visit++;
 	sums_amount_add(&builder->whole, amount);
@@ -94,7 +87,7 @@ void sums_builder_add(struct sums_builder *builder, uint32_t stack, struct sums_
 		builder->unnamed += amount.count;
 	/* A stack without frames counts as one unknown function. */
 	do {
-		struct row *row = row_of(builder, leaf_function(profile, stack));
+		struct row *row = row_of(builder, profile_leaf_function(profile, stack));
 
 		if (row->last_visit != builder->visit)
 			sums_amount_add(&row->total, amount);
