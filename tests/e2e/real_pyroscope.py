@@ -14,7 +14,7 @@ URL = "http://127.0.0.1:4040"
 CPU_TIME = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
 SAMPLES = "process_cpu:samples:count:cpu:nanoseconds"
 ADDRESS_FLAGS = """
-    server.http-listen-address server.grpc-listen-address admin-server.http-listen-address
+    server.http-listen-address server.grpc-listen-address
     memberlist.bind-addr memberlist.advertise-addr ingester.lifecycler.addr
     segment-writer.lifecycler.addr query-frontend.instance-addr distributor.ring.instance-addr
     compactor.ring.instance-addr overrides-exporter.ring.instance-addr
@@ -60,8 +60,15 @@ class Pyroscope:
         return run(*self.enter, STACKLOG, "push", "--store", store, "--url", URL, *arguments,
                    env={"no_proxy": "*"}, **options)
 
-    def self_values(self, selector, profile_type=SAMPLES):
-        """The last day's values by leaf function."""
+    def self_values(self, matcher, services=("app",), profile_type=SAMPLES):
+        """The last day's values by leaf function.
+
+        Until it compacts them, the server finds profiles only by their exact service name.
+        """
+        return sum((self._select(f"{{{matcher},service_name={json.dumps(name)}}}", profile_type)
+                    for name in services), collections.Counter())
+
+    def _select(self, selector, profile_type):
         now = int(time.time() * 1000)
         query = {"profileTypeID": profile_type, "labelSelector": selector, "maxNodes": 1000000,
                  "start": now - 23 * 3600 * 1000, "end": now + 60000}

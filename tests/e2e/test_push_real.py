@@ -29,6 +29,13 @@ def self_samples(store):
     return +samples
 
 
+def services(store):
+    """Every name that push could choose for the store's samples."""
+    rows = store.top("--by", "comm,unit,container")["rows"]
+    names = ((row["comm"], row["unit"], (row["container"] or "")[:12]) for row in rows)
+    return {"[other]", *(name for three in names for name in three if name)}
+
+
 def test_three_hosts_have_the_same_totals_on_the_server(server, record, tmp_path):
     stores = {"alpha": Store(tmp_path / "alpha"), "beta": Store(tmp_path / "beta")}
     for minutes in (50, 20, 5):
@@ -42,11 +49,12 @@ def test_three_hosts_have_the_same_totals_on_the_server(server, record, tmp_path
     for store in stores.values():
         assert push(server, store) == {"sent": store.top()["samples"]}
     for host, store in stores.items():
-        selector = f'{{host="{host}"}}'
-        assert server.self_values(selector) == self_samples(store)
-        assert sum(server.self_values(selector, CPU_TIME).values()) / 1e9 == pytest.approx(
+        selector = f'host="{host}"', services(store)
+        assert server.self_values(*selector) == self_samples(store)
+        assert sum(server.self_values(*selector, CPU_TIME).values()) / 1e9 == pytest.approx(
             store.top()["cpu_seconds"], abs=0.001)
-    assert server.self_values('{app_kubernetes_io_name="shop"}') == self_samples(stores["alpha"])
+    shop = server.self_values('app_kubernetes_io_name="shop"', services(stores["alpha"]))
+    assert shop == self_samples(stores["alpha"])
 
 
 def test_late_samples_need_the_documented_setting(server, tmp_path):
@@ -57,7 +65,7 @@ def test_late_samples_need_the_documented_setting(server, tmp_path):
     with Background() as processes:
         patient = Pyroscope(processes, tmp_path, "-validation.reject-older-than=336h")
         assert push(patient, store, "second") == {"sent": 7}
-        assert patient.self_values('{host="late"}') == {"work": 7}
+        assert patient.self_values('host="late"') == {"work": 7}
 
 
 def test_a_resend_counts_once_after_compaction(server, tmp_path):
@@ -70,6 +78,6 @@ def test_a_resend_counts_once_after_compaction(server, tmp_path):
         import_stacks(traffic, {("app", "work"): 1}, "--host", "traffic")
         push(server, traffic)
         time.sleep(1)
-        return server.self_values('{host="twice"}') == {"work": 7}
+        return server.self_values('host="twice"') == {"work": 7}
 
     wait_for(counts_once, "compaction", timeout=1200)
