@@ -26,7 +26,7 @@ fed_since() {
 
 member_sees() {
 	runuser -u member -- stacklog export --format folded --unit "$1.service" 2>/dev/null |
-		grep '_start;.*;main;busy_outer;busy_inner'
+		grep -c "${2-_start;.*;main;busy_outer;busy_inner}"
 }
 
 # The program is in a closed home directory, and its service has a /tmp of its own.
@@ -60,6 +60,15 @@ check_confinement() {
 	grep -P "^Uid:(\t$(id -u stacklog)){4}" "/proc/$pid/status"
 	[[ $(readlink "/proc/$pid/ns/net") != $(readlink /proc/1/ns/net) ]]
 	grep -x 'Seccomp:.2' "/proc/$pid/status"
+}
+
+# The perf map is private, in a private /tmp, and written as its process exits.
+check_jit() {
+	install late_map /usr/local/bin/
+	systemd-run --quiet --unit=jit --uid=outsider --property={PrivateTmp=yes,UMask=077} \
+		sh -c 'late_map 10 && sleep infinity'
+	wait_until member_sees jit 'generated_loop_.j.'
+	systemctl stop jit
 }
 
 check_reload() {
@@ -144,7 +153,7 @@ check_removal() {
 if [[ -e booted ]]; then
 	checks=(reboot watchdog push without_sys_admin removal)
 else
-	checks=(installation confinement reload upgrade)
+	checks=(installation confinement jit reload upgrade)
 fi
 touch booted
 for check in "${checks[@]}"; do

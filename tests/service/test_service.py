@@ -41,9 +41,10 @@ def test_package_installs_upgrades_reboots_and_leaves(tmp_path, workload):
     (units / "check.service").write_text(UNIT)
     shutil.copy(Path(__file__).with_name("guest.sh"), home)
     shutil.copy(workload("busy.c", "-O2", "-fomit-frame-pointer"), home)
+    shutil.copy(workload("late_map.c"), home)
     build_package("1", tmp_path).rename(home / "old.deb")
     build_package("2", tmp_path).rename(home / "new.deb")
     debian.make_disk(dependencies(home / "new.deb"), overlay, disk)
 
-    assert boot(disk) == ["installation", "confinement", "reload", "upgrade"]
+    assert boot(disk) == ["installation", "confinement", "jit", "reload", "upgrade"]
     assert boot(disk) == ["reboot", "watchdog", "push", "without_sys_admin", "removal"]
