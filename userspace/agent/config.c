@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "store/reader.h"
 
 #define MIB (INT64_C(1) << 20)
 #define HOUR_MS (3600 * MS_PER_SECOND)
@@ -60,11 +61,11 @@ const struct argp_option config_options[] = {
 	  .group = 3 },
 	{ "store", KEY_STORE, "DIR", 0,
 	  "Where to write (default: $STACKLOG_STORE, else " STORE_DEFAULT_PATH ")" },
-	{ "keep", KEY_KEEP, "DURATION", 0, "Remove what is older (default: 14d)" },
+	{ "keep", KEY_KEEP, "DURATION", 0, "Remove what is older (the service's default: 14d)" },
 	{ "keep-size", KEY_KEEP_SIZE, "SIZE", 0,
-	  "Remove the oldest beyond this size (default: 4G)" },
+	  "Remove the oldest beyond this size (the service's default: 4G)" },
 	{ "free-percent", KEY_FREE_PERCENT, "N", 0,
-	  "Leave this much of the disk free (default: 5)" },
+	  "Leave this much of the disk free (the service's default: 5)" },
 	{ "segment", KEY_SEGMENT, "DURATION", 0, "Start a new file this often (default: 1h)" },
 	{ "flush-interval", KEY_FLUSH_INTERVAL, "DURATION", 0,
 	  "Write and sync this often (default: 5s)" },
@@ -88,12 +89,11 @@ const struct argp_option *config_option(int key)
 
 void config_init(struct config *config, bool is_service)
 {
-	const char *store = getenv("STACKLOG_STORE");
 	char host[HOST_NAME_MAX + 1] = "";
 
 	gethostname(host, sizeof(host));
 	*config = (struct config){
-		.store = string_copy(store && *store ? store : STORE_DEFAULT_PATH),
+		.store = string_copy(store_default_path()),
 		.flush_ms = 5 * MS_PER_SECOND,
 		.capture = { .frequency = 49,
 			     .host = string_copy(host),
