@@ -18,4 +18,4 @@ if __name__ == "__main__":
         "report": reading_cost.report,
         "day": reading_cost.day,
     })
-    print_targets()
+    print_targets("Aims")

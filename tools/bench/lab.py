@@ -77,7 +77,8 @@ class Lab:
 def hardware() -> str:
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     memory = os.sysconf("SC_PHYS_PAGES") * meter.PAGE / (1 << 30)
-    return f"{CPUS} CPUs ({model}), {memory:.0f} GB, Linux {platform.release()}"
+    kernel = platform.release().partition("-")[0]
+    return f"{CPUS} CPUs ({model}), {memory:.0f} GB, Linux {kernel}"
 
 
 @contextmanager

@@ -107,4 +107,4 @@ def rate(lab: Lab) -> None:
 if __name__ == "__main__":
     run_measures(__doc__, {"processes": processes, "files": files, "stacks": stacks, "rate": rate,
                            "history": reading_cost.history})
-    print_targets()
+    print_targets("Bounds")

@@ -28,7 +28,8 @@ def soak(lab: Lab, seconds: int) -> bool:
         history = levels.follow(profiler, 0.5)
         profiler.stop()
         status, cores = lab.status(profiler.data), scope.cpu_seconds() / seconds
-        summary = profiler.log.read_text().splitlines()[-1].replace(f" for {profiler.data}", "")
+        took = profiler.log.read_text().splitlines()[-1].partition("took ")[2]
+        summary = "It took " + took.replace(f" for {profiler.data}", "")
 
     print_table(f"{seconds / 60:g} minutes of churn on {cores:.2f} cores, with a new segment every "
                 f"{SEGMENT_SECONDS} s", ["Until minute", "MB", "Descriptors"],

@@ -41,6 +41,6 @@ def note_target(measure: str, values: Sequence[float], unit: str, *,
     _targets.append([measure, spread(values) + unit, bound + unit, "met" if is_met else "missed"])
 
 
-def print_targets() -> None:
+def print_targets(title: str) -> None:
     if _targets:
-        print_table("Targets", ["Measure", "stacklog", "Target", "Result"], _targets)
+        print_table(title, ["Measure", "stacklog", "Target", "Result"], _targets)
