@@ -79,6 +79,7 @@ static void test_a_mistake_is_named_by_line_and_key(void **state)
 		{ "free-percent = 100\n", "line 1: free-percent: " },
 		{ "store =\n", "line 1: store: " },
 		{ "label = rack\n", "line 1: label: " },
+		{ "label = unit=x\n", "line 1: label: the agent sets the label unit itself" },
 		{ "label-env = A=B\n", "line 1: label-env: " },
 		{ "command-lines = maybe\n", "line 1: command-lines: " },
 		{ "table-memory = 1K\n", "line 1: table-memory: " },

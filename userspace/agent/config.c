@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "profile/profile.h"
 #include "store/reader.h"
 
 #define MIB (INT64_C(1) << 20)
@@ -162,6 +163,18 @@ static struct error *set_budget(int64_t *setting, const char *value)
 	return err;
 }
 
+static bool is_built_in_label(const char *key, size_t length)
+{
+	static const char *const keys[] = { LABEL_CGROUP, LABEL_UNIT, LABEL_CONTAINER, LABEL_POD,
+					    LABEL_CMDLINE };
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		if (strncmp(keys[i], key, length) == 0 && !keys[i][length])
+			return true;
+	}
+	return false;
+}
+
 /* An item replaces an earlier one that is the same up to its =. */
 static struct error *add_item(string_list *list, const char *value, bool has_value)
 {
@@ -172,6 +185,9 @@ static struct error *add_item(string_list *list, const char *value, bool has_val
 	if (!length || (has_value ? value[length] != '=' || !value[length + 1] : value[length]))
 		return error_usage("'%s' is not %s of letters, digits and _.-/", value,
 				   has_value ? "KEY=VALUE, with a key" : "a name");
+	if (is_built_in_label(value, length))
+		return error_usage("the agent sets the label %.*s itself; choose another name",
+				   (int)length, value);
 	array_for_each(item, list) {
 		if (strncmp(*item, value, length + 1) == 0)
 			return set_text(item, value, SIZE_MAX);
