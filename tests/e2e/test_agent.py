@@ -164,7 +164,8 @@ def test_a_full_ring_buffer_is_counted_and_shown(background, tmp_path):
     before = cpu_seconds(deep)
     deep.send_signal(signal.SIGCONT)
     # Samples are large only once the tables are there to unwind them.
-    wait_for(lambda: agent.store.folded().holding("_start"), "a whole stack")
+    wait_for(lambda: agent.store.folded().where(lambda stack: len(stack.frames) > 1000),
+             "a stack of the greatest depth")
     agent.process.send_signal(signal.SIGSTOP)
     # The ring grows with the number of CPUs.
     let_run(deep, min(0.25 * os.cpu_count(), 8))

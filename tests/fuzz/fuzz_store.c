@@ -211,7 +211,8 @@ static void write_seed(uint32_t variety, uint32_t count, bool has_names)
 			writer, &(struct late_name){ MADE_PROCESS, MADE_JIT_ADDRESS, 16, 0,
 						     MADE_START_MS + 9, "late", "a.js", 1 });
 	}
-	require(!maker_flush(&maker, writer, count) && !maker_flush(&maker, writer, count));
+	for (int flush = 0; flush < 2; flush++)
+		require(!maker_flush(&maker, writer, count));
 	require(!store_writer_close(writer) && !catalog_open(path, &catalog) &&
 		!catalog_list(&catalog));
 	describe_file(&catalog, catalog.segments.items, &seed);

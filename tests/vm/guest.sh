@@ -33,8 +33,8 @@ start_agent() {
 }
 
 stop_agent() {
-	kill $agent
-	wait $agent
+	kill "$agent"
+	wait "$agent"
 }
 
 has_read_its_files() {

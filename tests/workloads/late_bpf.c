@@ -16,7 +16,7 @@ int main(int argc, char **argv)
 
 	for (int i = 1; i <= STEPS; i++)
 		code[i] = (struct bpf_insn){ BPF_ALU64 | BPF_MUL | BPF_K, .imm = 3 };
-	code[STEPS + 1] = (struct bpf_insn){ BPF_JMP | BPF_EXIT };
+	code[STEPS + 1] = (struct bpf_insn){ .code = BPF_JMP | BPF_EXIT };
 
 	int program = bpf_prog_load(BPF_PROG_TYPE_SOCKET_FILTER, "late_filter", "MIT", code,
 				    STEPS + 2, NULL);

@@ -18,8 +18,8 @@ enum name {
 static const char *const patterns[NAMES] = {
 	[UNIT] = "^()(.+\\.(service|scope|socket|mount|swap))$",
 	/* Not crio-conmon- or libpod-conmon-: those hold a container's monitor. */
-	[CONTAINER] = "^(|docker-|cri-containerd-|nerdctl-|crio-|libpod-|libpod-payload-|.*:)"
-		      "([0-9a-f]{64})(\\.scope)?$",
+	[CONTAINER] = ("^(|docker-|cri-containerd-|nerdctl-|crio-|libpod-|libpod-payload-|.*:)"
+		       "([0-9a-f]{64})(\\.scope)?$"),
 	[POD] = "(^|-)pod([0-9a-f_-]{32,36})(\\.slice|$)",
 };
 

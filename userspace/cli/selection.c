@@ -222,6 +222,6 @@ struct error *selection_open_other(struct selection *selection, const path_list 
 
 struct error *selection_open(struct selection *selection, struct query *out)
 {
-	return selection_open_other(selection, &selection->stores, &selection->times, clock_wall_ms(),
-				    out);
+	return selection_open_other(selection, &selection->stores, &selection->times,
+				    clock_wall_ms(), out);
 }

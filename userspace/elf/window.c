@@ -76,7 +76,7 @@ bool elf_window_find(struct elf_window *window, const void *pattern, size_t size
 	for (;;) {
 		struct cursor in = elf_window_view(window, *position, size);
 
-		if (in.left < size)
+		if (!in.at || in.left < size)
 			return false;
 		in.left = window->held.bytes + window->held.size - in.at;
 

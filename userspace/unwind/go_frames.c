@@ -69,9 +69,9 @@ static bool read_step(struct elf_window *values, uint64_t *position, uint64_t *c
 static bool has_frame(struct go_reader *reader, const struct go_function *function)
 {
 	uint64_t position = function->depths, change, size;
+	bool has_first = read_step(&reader->values, &position, &change, &size);
 
-	return read_step(&reader->values, &position, &change, &size) &&
-	       read_step(&reader->values, &position, &change, &size);
+	return has_first && read_step(&reader->values, &position, &change, &size);
 }
 
 static void add_depths(struct go_reader *reader, const struct go_function *function,
