@@ -46,7 +46,8 @@ def test_a_cgroup_gives_its_unit_container_and_pod(busy, cgroups, tmp_path):
         assert found[name][0].endswith(f".slice/{path}")
         # Without a unit of its own, it has that of whatever runs the tests.
         assert found[name][1:] == (unit or found[name][1], container, pod, socket.gethostname())
-    for option, value, comm in [("--unit", "web@*", "service"), ("--container", "a" * 12, "docker")]:
+    filters = [("--unit", "web@*", "service"), ("--container", "a" * 12, "docker")]
+    for option, value, comm in filters:
         assert {stack.comm for stack in store.folded(option, value).holding("busy_inner")} == {comm}
 
 
