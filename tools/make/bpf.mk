@@ -1,6 +1,7 @@
 # The sampler, compiled for BPF and wrapped in a libbpf skeleton.
 
-BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Iinclude -Ibpf \
+# Expanded on use, because `make run` reads this before it has installed the compiler.
+BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Iinclude -Ibpf \
 	-idirafter /usr/include/$(shell $(CC) -dumpmachine) \
 	-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 GENERATED += $(BUILD)/generated/sampler.skel.h
