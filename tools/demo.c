@@ -18,9 +18,33 @@ static NOT_INLINED bool draw_numbers(void)
 	return getrandom(numbers, sizeof(numbers), 0) > 0;
 }
 
-static int compare_numbers(const void *left, const void *right)
+static NOT_INLINED void sift_down(int parent, int end)
 {
-	return *(const uint16_t *)left - *(const uint16_t *)right;
+	uint16_t number = numbers[parent];
+
+	for (int child = 2 * parent + 1; child < end; child = 2 * parent + 1) {
+		if (child + 1 < end && numbers[child + 1] > numbers[child])
+			child++;
+		if (numbers[child] <= number)
+			break;
+		numbers[parent] = numbers[child];
+		parent = child;
+	}
+	numbers[parent] = number;
+}
+
+/* Not qsort, whose inner functions have no names without the C library's debug package. */
+static NOT_INLINED void sort_numbers(void)
+{
+	for (int parent = COUNT / 2 - 1; parent >= 0; parent--)
+		sift_down(parent, COUNT);
+	for (int end = COUNT - 1; end > 0; end--) {
+		uint16_t largest = numbers[0];
+
+		numbers[0] = numbers[end];
+		numbers[end] = largest;
+		sift_down(0, end);
+	}
 }
 
 static NOT_INLINED bool is_prime(unsigned number)
@@ -40,7 +64,7 @@ static NOT_INLINED void count_primes(void)
 int main(void)
 {
 	while (draw_numbers()) {
-		qsort(numbers, COUNT, sizeof(*numbers), compare_numbers);
+		sort_numbers();
 		count_primes();
 	}
 	return EXIT_FAILURE;
