@@ -109,8 +109,11 @@ def test_the_recording_has_recursion_threads_and_the_kernel(recording):
 
 @pytest.mark.parametrize("style", ["flat", "folded"])
 def test_chains_are_perfs(recording, style):
+    def frames(line):
+        return [UNNAMED.sub("?", frame) for frame in line.split(";")]
+
     def chains(text):
-        return sorted((row.cells, sorted(filter(None, row.graph)))
+        return sorted((row.cells, sorted(frames(line) for line in row.graph if line))
                       for row in parse_report(text) if row.cells[-1] == "[.] spin")
 
     flags = "--no-children", "-g", style
