@@ -164,6 +164,23 @@ class Shell:
         return len(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()) - 1
 
 
+def test_a_file_that_was_gone_is_read_through_the_next_process_that_maps_it(program, background,
+                                                                            tmp_path):
+    """Nothing else wakes the agent between the two runs."""
+    gone = Path(shutil.copy(program("alpha"), tmp_path / "gone"))
+    os.link(gone, tmp_path / "next")
+    shell = Shell(background, tmp_path, "--frequency", "499", "--flush-interval", "1m")
+    shell.run(f"{program('other')} 300")
+    shell.agent.send_signal(signal.SIGSTOP)
+    shell.run("./gone 20")
+    gone.unlink()
+    shell.agent.send_signal(signal.SIGCONT)
+    time.sleep(0.1)
+    shell.run("./next 300")
+    shell.agent.communicate(timeout=60)
+    assert_spins_in(shell.store.folded("--comm", "next"), "alpha")
+
+
 def test_a_stalled_file_system_holds_up_neither_others_nor_shutdown(program, background, tmp_path):
     """It has more files than there can be helpers."""
     if not Path("/dev/fuse").exists():

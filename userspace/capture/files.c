@@ -11,7 +11,7 @@ enum {
 	MOST_FILES = MAX_FILES / 2,
 	/* To evict a file that is in use would only have it read again. */
 	LATELY_MS = 2000,
-	FIRST_RETRY_MS = 20,
+	RETRY_STEP_MS = 20,
 	MOST_RETRY_DOUBLINGS = 15,
 	NO_ROOM_RETRY_MS = 60000,
 };
@@ -141,9 +141,9 @@ static void take_loaded(void *context, const struct loaded_file *loaded)
 	hold_content(files, file, loaded->table, loaded->symbols);
 	sampler_publish_file(files->sampler, file->id, &file->entry);
 
-	/* The next process that maps it may still be there to open it through. */
+	/* The next process that maps it may be there to open it through, so ask again at once. */
 	if (file->problem == PROBLEM_UNREADABLE || file->problem == PROBLEM_STALLED) {
-		retry_after(files, file, (int64_t)FIRST_RETRY_MS << file->failures);
+		retry_after(files, file, RETRY_STEP_MS * ((1LL << file->failures) - 1));
 		file->failures += file->failures < MOST_RETRY_DOUBLINGS;
 	}
 	files->counters[FILES_READ]++;
