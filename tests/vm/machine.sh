@@ -6,6 +6,10 @@ now=$(date +%s) year=$((365 * 24 * 3600))
 echo "$now" >/out/now
 export PYTHONHOME=/work PYTHONPATH=/work/encodings.zip
 
+both_cpus_tick() {
+	[ "$(grep -c perf_swevent_hrtimer /proc/timer_list)" = 2 ]
+}
+
 start_agent machine stacklogd --frequency 99 --segment 3s
 modprobe -a overlay loop
 echo 0 >/sys/devices/system/cpu/cpu1/online
@@ -19,8 +23,9 @@ cp /usr/local/bin/busy merged/up
 merged/low 0.1
 merged/up 0.1
 python3 -S spin.py 0.1
-# The agent looks for new modules and CPUs every two seconds.
+# The agent looks for new modules and CPUs every two seconds, and may need two looks for a CPU.
 sleep 2
+wait_until both_cpus_tick
 settle
 
 busy_as plain 0.8
