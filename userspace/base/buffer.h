@@ -16,7 +16,6 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 /* With its NUL. */
 void buffer_string(struct buffer *buffer, const char *string);
 void buffer_u8(struct buffer *buffer, uint8_t value);
-void buffer_u16(struct buffer *buffer, uint16_t value);
 void buffer_u32(struct buffer *buffer, uint32_t value);
 void buffer_u64(struct buffer *buffer, uint64_t value);
 void buffer_uleb(struct buffer *buffer, uint64_t value);
