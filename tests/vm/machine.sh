@@ -4,7 +4,7 @@
 
 now=$(date +%s) year=$((365 * 24 * 3600))
 echo "$now" >/out/now
-export PYTHONHOME=/work PYTHONPATH=/work/encodings.zip
+export PYTHONHOME="$PWD" PYTHONPATH="$PWD/encodings.zip"
 
 both_cpus_tick() {
 	[ "$(grep -c perf_swevent_hrtimer /proc/timer_list)" = 2 ]
@@ -29,8 +29,8 @@ wait_until both_cpus_tick
 settle
 
 busy_as plain 0.8
-run_as in_lower /work/merged/low 0.2
-run_as in_upper /work/merged/up 0.2
+run_as in_lower "$PWD/merged/low" 0.2
+run_as in_upper "$PWD/merged/up" 0.2
 run_as interpreted /usr/local/bin/python3 -S spin.py 0.3
 ln -s /usr/local/bin/busy /tmp/returned
 taskset 2 /tmp/returned 0.2
