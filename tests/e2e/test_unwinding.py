@@ -156,9 +156,12 @@ def test_stripped_go_is_named_and_whole(record, tmp_path, go, cgo):
     assert stacks.whole_share() >= 0.98, stacks.holding("[truncated]")
     assert_stacks(stacks, "main.leaf", f"{main};main.compute;main.leaf")
     assert_stacks(stacks, "time.now", f"{main};main.readClock;time.Now", share=0.95)
-    assert_stacks(stacks, r"runtime.\(\*mheap\).allocSpan", "runtime.(goexit|morestack|mcall)",
-                  least=1, share=0.8)
-    assert_stacks(stacks, "runtime.sigtramp", "...;runtime.sigtramp", least=1)
+    assert_stacks(stacks, "main.allocate", f"{main};main.allocate")
+    assert_stacks(stacks, "runtime.callers.func1",
+                  f"{main};main.traceSelf;...;runtime.systemstack;runtime.callers.func1")
+    assert_stacks(stacks, "runtime.sigtramp", "...;runtime.sigtramp")
+    assert_stacks(stacks, "runtime.sigprof", f"{main};main.signalSelf;...;runtime.sigtramp",
+                  share=0.9)
     assert_stacks(stacks, "runtime.gosched_m", "runtime.mcall;runtime.gosched_m")
     assert_stacks(stacks, "runtime.copystack", "runtime.(morestack;runtime.newstack|goexit)")
     if cgo:

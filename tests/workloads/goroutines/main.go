@@ -4,12 +4,14 @@ package main
 import (
 	"os"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 )
 
 var sink []byte
-var phases = []func(){compute, readClock, allocate, signalSelf, yield, grow}
+var profiling sync.Once
+var phases = []func(){compute, readClock, allocate, traceSelf, signalSelf, yield, grow}
 
 // It has no frame, so frame pointers would skip its caller.
 //
@@ -35,10 +37,27 @@ func allocate() {
 	}
 }
 
-func signalSelf() {
-	for i := 0; i < 100; i++ {
-		syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), syscall.SIGURG)
+// The runtime's own stack walks take long enough to be sampled only when the stack is deep.
+func deeply(depth int, work func()) {
+	if depth > 0 {
+		deeply(depth-1, work)
+		return
 	}
+	for i := 0; i < 100; i++ {
+		work()
+	}
+}
+
+// Callers walks from the system stack.
+func traceSelf() {
+	var callers [64]uintptr
+	deeply(60, func() { runtime.Callers(0, callers[:]) })
+}
+
+// While profiling is on, the handler of SIGPROF walks from the signal stack.
+func signalSelf() {
+	profiling.Do(func() { runtime.SetCPUProfileRate(1) })
+	deeply(60, func() { syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), syscall.SIGPROF) })
 }
 
 func yield() {
