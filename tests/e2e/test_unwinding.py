@@ -155,7 +155,7 @@ def test_stripped_go_is_named_and_whole(record, tmp_path, go, cgo):
 
     assert stacks.whole_share() >= 0.98, stacks.holding("[truncated]")
     assert_stacks(stacks, "main.leaf", f"{main};main.compute;main.leaf")
-    assert_stacks(stacks, "time.now", f"{main};main.readClock;time.Now", share=0.95)
+    assert_stacks(stacks, "time.now", f"{main};main.readClock;time.Now")
     assert_stacks(stacks, "main.allocate", f"{main};main.allocate")
     assert_stacks(stacks, "runtime.callers.func1",
                   f"{main};main.traceSelf;...;runtime.systemstack;runtime.callers.func1")

@@ -101,7 +101,8 @@ static void assert_sample_rules(void)
 	assert_rule(0x8a, KIND(UNWIND_NO_INFO));
 
 	assert_rule(0x103, FROM(REGISTER_SP, 8));
-	assert_rule(0x104, FROM(REGISTER_SP, 32, .fp_slot = 2));
+	assert_rule(0x104, FROM(REGISTER_SP, 32));
+	assert_rule(0x109, FROM(REGISTER_SP, 32, .fp_slot = 2));
 	assert_rule(0x10c, FROM(REGISTER_SP, 8));
 	assert_rule(0x110, KIND(UNWIND_OUTERMOST));
 	assert_rule(0x120, FROM(REGISTER_SP, 8));
@@ -122,6 +123,36 @@ static void eh_frame_and_each_go_version_share_a_table(void **state)
 		build();
 		assert_sample_rules();
 	}
+}
+
+static void go_frame_pointer_is_followed_only_while_it_is_the_functions_own(void **state)
+{
+	const struct fixture_go_function functions[] = {
+		{ "old.switch", 28, BYTES("\x02\x04\x30\x17\x2f\x01"), 2 },
+		{ "new.switch", 18, BYTES("\x02\x01\x10\x07\x20\x08\x1f\x01\x0f\x01"), 2 },
+	};
+	const struct cursor code = BYTES(
+		/* sub; store FP; lea; and; load FP; add; ret */
+		"\x48\x83\xec\x18\x48\x89\x6c\x24\x10\x48\x8d\x6c\x24\x10\x48\x83\xe4\xf0"
+		"\x48\x8b\x6c\x24\x10\x48\x83\xc4\x18\xc3"
+		/* push; mov; sub; and; add; pop; ret */
+		"\x55\x48\x89\xe5\x48\x83\xec\x10\x48\x83\xe4\xf0\x48\x83\xc4\x10\x5d\xc3");
+	const struct unwind_rule by_pointer = FROM(REGISTER_FP, 16, .fp_slot = 2);
+
+	fixture_add_text(&fixture, code, code.left);
+	fixture_add_go_table(&fixture, GO_1_20, FIXTURE_TEXT, functions, COUNT_OF(functions));
+	build();
+	assert_rule(4, FROM(REGISTER_SP, 32));
+	assert_rule(9, FROM(REGISTER_SP, 32));
+	assert_rule(14, by_pointer);
+	assert_rule(18, by_pointer);
+	assert_rule(23, FROM(REGISTER_SP, 32));
+	assert_rule(27, FROM(REGISTER_SP, 8));
+
+	assert_rule(28 + 1, FROM(REGISTER_SP, 16));
+	for (uint32_t at = 4; at <= 16; at += 4)
+		assert_rule(28 + at, by_pointer);
+	assert_rule(28 + 17, FROM(REGISTER_SP, 8));
 }
 
 static void rows_hold_across_pages_whatever_their_order(void **state)
@@ -249,6 +280,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(call_frame_instructions_give_their_rules, forget),
 		cmocka_unit_test_teardown(eh_frame_and_each_go_version_share_a_table, forget),
+		cmocka_unit_test_teardown(
+			go_frame_pointer_is_followed_only_while_it_is_the_functions_own, forget),
 		cmocka_unit_test_teardown(rows_hold_across_pages_whatever_their_order, forget),
 		cmocka_unit_test_teardown(a_file_with_no_rules_has_no_table, forget),
 		cmocka_unit_test_teardown(code_without_an_fde_is_followed, forget),

@@ -2,11 +2,14 @@
  * Go's table gives the depth of the stack at each instruction. That is all it takes, but for the
  * few functions of the runtime that change stacks or that the kernel enters.
  */
+#include <sys/param.h>
+
 #include "elf/go_table.h"
 #include "elf/symbol_table.h"
 #include "unwind/sources.h"
 
 #define MAX_STEP_BYTES 20
+#define MAX_PROLOGUE_BYTES 12
 
 enum treatment {
 	BY_DEPTH,
@@ -74,24 +77,89 @@ static bool has_frame(struct go_reader *reader, const struct go_function *functi
 	return has_first && read_step(&reader->values, &position, &change, &size);
 }
 
+/* Code in which the stack keeps one depth. Positions count from the function's start. */
+struct stretch {
+	uint64_t start, end;
+	int32_t depth;
+	bool opens_frame;
+};
+
+/* Since 1.21 a prologue is push and mov. Before, it was sub, a store of FP, and lea. */
+static uint64_t after_frame_pointer_is_set(struct elf_window *code, uint64_t start)
+{
+	static const uint8_t sp_to_fp[] = { 0x48, 0x89, 0xe5 }, lea[] = { 0x48, 0x8d };
+	uint8_t prologue[MAX_PROLOGUE_BYTES];
+
+	if (!elf_window_read(code, start, prologue, sizeof(prologue)))
+		return start;
+
+	const uint8_t *found = memmem(prologue, sizeof(prologue), sp_to_fp, sizeof(sp_to_fp));
+
+	if (!found)
+		found = memmem(prologue, sizeof(prologue), lea, sizeof(lea));
+	return found ? start + (uint64_t)(found - prologue) + 1 : start;
+}
+
+/* FP is the caller's until the prologue sets it, and again at the last add before 1.21. */
+static struct stretch with_own_frame_pointer(struct elf_window *code, struct stretch stretch)
+{
+	const uint8_t drop_frame[] = { 0x48, 0x83, 0xc4, (uint8_t)stretch.depth };
+	uint8_t last[sizeof(drop_frame)];
+
+	if (stretch.opens_frame)
+		stretch.start = after_frame_pointer_is_set(code, stretch.start);
+	if (stretch.end >= stretch.start + sizeof(last) && stretch.depth <= INT8_MAX &&
+	    elf_window_read(code, stretch.end - sizeof(last), last, sizeof(last)) &&
+	    memcmp(last, drop_frame, sizeof(last)) == 0)
+		stretch.end -= sizeof(last);
+	return stretch;
+}
+
+static void add_stretch(struct rows *rows, struct elf_window *code, struct stretch stretch,
+			bool by_frame_pointer)
+{
+	uint64_t function = code->range.address;
+	struct unwind_rule bare = rule_at_depth(stretch.depth), framed = bare;
+	struct stretch inner = stretch;
+
+	if (stretch.depth && by_frame_pointer) {
+		framed = rule_of_frame_pointer();
+		inner = with_own_frame_pointer(code, stretch);
+	} else if (stretch.depth) {
+		framed.fp_slot = SAVED_FP_SLOT;
+		/* After a sub, the first instruction has yet to store FP. */
+		if (stretch.opens_frame && stretch.depth > ARCH_WORD)
+			inner.start++;
+	}
+	if (stretch.start < inner.start)
+		rows_add(rows, function + stretch.start, &bare);
+	if (inner.start < inner.end)
+		rows_add(rows, function + inner.start, &framed);
+	if (inner.end < stretch.end)
+		rows_add(rows, function + inner.end, &bare);
+}
+
 static void add_depths(struct go_reader *reader, const struct go_function *function,
 		       bool by_frame_pointer)
 {
+	AUTO(elf_window_release)
+	struct elf_window code = elf_window_scattered(reader->rows->elf, reader->rows->open);
 	uint64_t position = function->depths, depth = UINT64_MAX, change, size;
+	struct unwind_rule unsupported = rule_of_kind(UNWIND_UNSUPPORTED);
+	bool had_frame = false;
 
-	for (uint64_t at = 0; read_step(&reader->values, &position, &change, &size); at += size) {
-		struct unwind_rule rule = rule_of_kind(UNWIND_UNSUPPORTED);
-
+	for (uint64_t at = 0;
+	     at < function->size && read_step(&reader->values, &position, &change, &size);
+	     at += size) {
+		size = MIN(size, function->size - at);
 		depth += change;
-		if (depth && by_frame_pointer) {
-			rule = rule_of_frame_pointer();
-		} else if (depth <= INT32_MAX - ARCH_WORD) {
-			rule = rule_at_depth((int32_t)depth);
-			rule.fp_slot = depth ? SAVED_FP_SLOT : UNWIND_SLOT_SAME;
-		}
-		rows_add(reader->rows, function->address + at, &rule);
-		if (size >= function->size - at)
-			break;
+		if (depth <= INT32_MAX - ARCH_WORD)
+			add_stretch(reader->rows, &code,
+				    (struct stretch){ at, at + size, (int32_t)depth, !had_frame },
+				    by_frame_pointer);
+		else
+			rows_add(reader->rows, function->address + at, &unsupported);
+		had_frame |= depth != 0;
 	}
 }
 
