@@ -15,7 +15,9 @@ def build(workload, name, *flags):
 
 
 def names(stacks):
-    return {frame[3:] for stack in stacks for frame in stack.frames if frame.startswith("in_")}
+    """The kernel has functions with the same prefix, such as in_group_p."""
+    return {frame[3:] for stack in stacks for frame in stack.frames
+            if frame.startswith("in_") and not frame.endswith("_[k]")}
 
 
 def assert_spins_in(stacks, name, entry="_start"):
