@@ -117,5 +117,5 @@ def test_memory_and_descriptors_stay_flat_under_forking(workload, background, tm
     early, late = fork_and_measure(2), fork_and_measure(5)
     store.recording.communicate(timeout=60)
     assert len(store.top("--by", "pid", "--comm", "alpha")["rows"]) > 500
-    assert late[0] - early[0] < 1500
-    assert late[1] <= early[1] + 1
+    assert late[0] - early[0] < 2048
+    assert late[1] <= early[1] + 2

@@ -22,7 +22,7 @@ CHAINS = {
     "non_ascii": ["<module>", "non_ascii", "Größe.__init__", "Größe.計算", "Größe.𠮷", "spin"],
     "unlocked": ["<module>", "unlocked"],
     "deep": ["<module>", "deep", *["descend"] * 901, "spin"],
-    "forked": ["<module>", "forked", "spin"],
+    "forked": ["<module>", "forked", "child", "spin"],
 }
 
 
@@ -56,7 +56,7 @@ def stacks(request, workload, tmp_path_factory):
 @pytest.mark.parametrize("case", CHAINS)
 def test_a_busy_function_has_its_call_chain(stacks, case):
     chain = [own(name) for name in CHAINS[case]]
-    busy = stacks.holding(own("worker" if case == "second_thread" else case))
+    busy = stacks.holding(own({"second_thread": "worker", "forked": "child"}.get(case, case)))
     assert busy.samples > 100
     assert busy.share(lambda stack: python_frames(stack) == chain) >= 0.95
     assert busy.whole_share() >= 0.95

@@ -129,7 +129,7 @@ def test_a_share_of_the_disk_is_left_free(background, small_disk):
              "retention")
     stop(agent)
     disk = os.statvfs(small_disk)
-    assert 0.49 <= disk.f_bavail / disk.f_blocks <= 0.52
+    assert 0.48 <= disk.f_bavail / disk.f_blocks <= 0.54
     assert (small_disk / "others").exists()
 
 

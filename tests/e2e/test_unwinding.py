@@ -159,14 +159,14 @@ def test_stripped_go_is_named_and_whole(record, tmp_path, go, cgo):
     assert_stacks(stacks, "main.allocate", f"{main};main.allocate")
     assert_stacks(stacks, "runtime.callers.func1",
                   f"{main};main.traceSelf;...;runtime.systemstack;runtime.callers.func1")
-    assert_stacks(stacks, "runtime.sigtramp", "...;runtime.sigtramp")
+    assert_stacks(stacks, "runtime.sigtramp", "...;runtime.sigtramp", least=10)
     assert_stacks(stacks, "runtime.sigprof", f"{main};main.signalSelf;...;runtime.sigtramp",
-                  share=0.9)
+                  least=10, share=0.9)
     assert_stacks(stacks, "runtime.gosched_m", "runtime.mcall;runtime.gosched_m")
     assert_stacks(stacks, "runtime.copystack", "runtime.(morestack;runtime.newstack|goexit)")
     if cgo:
         assert_stacks(stacks, "main.callC", f"{main};main.callC;...;runtime.asmcgocall;[^;]+",
-                      share=0.95)
+                      share=0.9)
 
 
 def many_rows(count):

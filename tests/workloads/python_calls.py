@@ -115,9 +115,13 @@ def too_deep():
     descend(2000)
 
 
+def child():
+    spin()
+
+
 def forked():
     if not os.fork():
-        spin()
+        child()
         os._exit(0)
     os.wait()
 
