@@ -117,10 +117,13 @@ def test_go_pprof_agrees(hosts, record, tmp_path, is_recorded):
     if is_recorded:
         assert counted.startswith("File: python3") and "<genexpr> (<string>)" in counted
     rows = re.findall(r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+%  (.*)$", counted, re.M)
-    assert ({name: (int(flat), int(total)) for flat, total, name in rows if name != "[truncated]"}
-            == {name: (sum(row["self"] for row in top["rows"] if row["function"] == name),
-                       sum(row["total"] for row in top["rows"] if row["function"] == name))
-                for name in {row["function"] for row in top["rows"]}})
+    theirs = {name: (int(flat), int(total)) for flat, total, name in rows if name != "[truncated]"}
+    assert set(theirs) == {row["function"] for row in top["rows"]}
+    for name, (flat, total) in theirs.items():
+        # pprof merges namesakes, and one stack can hold two: clock_gettime of libc and the vdso.
+        ours = [row for row in top["rows"] if row["function"] == name]
+        assert flat == sum(row["self"] for row in ours), name
+        assert max(row["total"] for row in ours) <= total <= sum(row["total"] for row in ours), name
 
 
 @pytest.mark.parametrize("form", ["pprof", "stacklog"])
