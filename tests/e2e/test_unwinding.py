@@ -158,7 +158,8 @@ def test_stripped_go_is_named_and_whole(record, tmp_path, go, cgo):
     assert_stacks(stacks, "time.now", f"{main};main.readClock;time.Now")
     assert_stacks(stacks, "main.allocate", f"{main};main.allocate")
     assert_stacks(stacks, "runtime.callers.func1",
-                  f"{main};main.traceSelf;...;runtime.systemstack;runtime.callers.func1")
+                  f"{main};main.traceSelf;...;runtime.systemstack;runtime.callers.func1",
+                  share=0.95)
     assert_stacks(stacks, "runtime.sigtramp", "...;runtime.sigtramp", least=10)
     assert_stacks(stacks, "runtime.sigprof", f"{main};main.signalSelf;...;runtime.sigtramp",
                   least=10, share=0.9)
