@@ -3,6 +3,7 @@
 
 VERSION := 0.1.0
 BUILD ?= build
+ARCH := x86_64
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
@@ -10,7 +11,7 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 PROJECT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -DSTACKLOG_VERSION='"$(VERSION)"' \
-	-Iinclude -Iuserspace -isystem $(BUILD)/generated $(WARNINGS)
+	-Iinclude -Iinclude/arch/$(ARCH) -Iuserspace -isystem $(BUILD)/generated $(WARNINGS)
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
 PROJECT_LDFLAGS := -Wl,--as-needed,-z,relro,-z,now
 
@@ -19,7 +20,7 @@ AGENT_LIBS := -lbpf -lelf -lzstd -lz -llzma -liberty -linih -lxxhash -lseccomp -
 CLI_LIBS := -ldw -ldebuginfod -lcurl -ljansson -lprotobuf-c $(AGENT_LIBS)
 
 MAINS := userspace/agent/main.c userspace/cli/main.c
-SOURCES := $(filter-out $(MAINS),$(wildcard userspace/*/*.c))
+SOURCES := $(filter-out $(MAINS),$(wildcard userspace/*/*.c userspace/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY := $(BUILD)/libstacklog.a
 PROGRAMS := $(BUILD)/stacklogd $(BUILD)/stacklog
@@ -49,4 +50,4 @@ $(BUILD)/stacklog: $(BUILD)/userspace/cli/main.o $(filter $(BUILD)/userspace/cli
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/userspace/*/*.d)
+-include $(wildcard $(OBJECTS:.o=.d) $(MAINS:%.c=$(BUILD)/%.d))

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The sampler: one record for each tick of a CPU's clock that finds work in scope. */
-#include "python_walk.h"
-#include "thread.h"
-#include "walk.h"
+#include "runtimes/cpython/python_walk.h"
+#include "walk/thread.h"
+#include "walk/user_stack.h"
 
 /* The kernel lends its tracing helpers only to programs with a licence that suits the GPL. */
 char licence[] SEC("license") = "Dual MIT/GPL";

@@ -193,7 +193,7 @@ CHECKER = """
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe.h>
 #endif
-#include "python.h"
+#include "runtimes/cpython/layout.h"
 #define STATE(field) (*(unsigned char *)&((PyASCIIObject){ .state = { field } }).state)
 extern const struct python_layout cpython_layouts[];
 int main(void)
@@ -213,7 +213,8 @@ def test_the_layout_agrees_with_the_headers(version, tmp_path):
         f'printf("[%ld, %ld]\\n", (long)({check.ours}), (long)({check.theirs}));'
         for check in checks))
     support.run("gcc", "-o", tmp_path / "check", tmp_path / "check.c", "-I", include,
-                "-I", support.ROOT / "include", "-I", f"{include}/internal/mimalloc",
+                "-I", support.ROOT / "include", "-I", support.ROOT / "include/arch/x86_64",
+                "-I", f"{include}/internal/mimalloc",
                 support.BUILD / "libstacklog.a", "-lelf", "-llzma", "-lz", "-lxxhash")
     pairs = map(json.loads, support.run(tmp_path / "check").stdout.splitlines())
     assert [(check, pair) for check, pair in zip(checks, pairs, strict=True)

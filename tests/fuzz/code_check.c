@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/buffer.h"
-#include "runtimes/code_map.h"
+#include "runtimes/jitfiles/code_map.h"
 
 struct run {
 	struct buffer events;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtimes/code_reader.h"
+#include "runtimes/jitfiles/code_reader.h"
 
 /*
  * Reads @input whole and in pieces, and aborts unless both give the same events, and a map of them

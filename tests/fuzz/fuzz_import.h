@@ -3,10 +3,10 @@
 
 #include <assert.h>
 
-#include "formats/folded.h"
-#include "formats/perf_script.h"
-#include "formats/report.h"
+#include "formats/folded/folded.h"
+#include "formats/perf_script/perf_script.h"
 #include "fuzz.h"
+#include "reports/report.h"
 
 enum {
 	/* Perf's text has a paragraph for each sample, and a folded count may be huge. */

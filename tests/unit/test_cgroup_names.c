@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "capture/cgroup_names.h"
+#include "labels/cgroup_names.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define INNER_ID "fedcba9876543210fedcba9876543210fedcba9876543210fedcba9876543210"

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "jitdump_fixture.h"
-#include "runtimes/code_map.h"
+#include "runtimes/jitfiles/code_map.h"
 
 struct reading {
 	struct code_reader *reader;

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "cli/doctor_advice.h"
+#include "cli/doctor/doctor_advice.h"
 
 static uint32_t call(struct profile *profile, uint32_t parent, const char *path,
 		     struct profile_image image, const char *name)

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 #include "base/memory.h"
-#include "capture/host.h"
+#include "sampler/host.h"
 
 static bool refuses(struct error *err)
 {

@@ -15,9 +15,9 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/io.h"
-#include "capture/jit_helper.h"
-#include "capture/jit_link.h"
 #include "jitdump_fixture.h"
+#include "runtimes/jitfiles/jit_helper.h"
+#include "runtimes/jitfiles/jit_link.h"
 
 #define MAP "perf-", ".map"
 #define DUMP "jit-", ".dump"

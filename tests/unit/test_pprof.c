@@ -7,8 +7,8 @@
 #include <zlib.h>
 
 #include "base/memory.h"
-#include "formats/pprof.h"
-#include "formats/pprof.pb-c.h"
+#include "formats/pprof/pprof.h"
+#include "formats/pprof/pprof.pb-c.h"
 
 static const struct stream cpu_stream = { .period = 1000 };
 

@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/scope.h"
-#include "capture/python_stack.h"
+#include "runtimes/cpython/python_stack.h"
 
 /* Native frames are digits and Python frames letters. Frames 1 and 3 are the evaluator's. */
 static const struct user_frame native[] = {

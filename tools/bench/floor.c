@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "capture/events.h"
 #include "floor.skel.h"
+#include "sampler/events.h"
 
 static struct error *print_totals(const struct floor_bpf *bpf)
 {

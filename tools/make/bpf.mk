@@ -1,13 +1,14 @@
 # The sampler, compiled for BPF and wrapped in a libbpf skeleton.
 
 # Expanded on use, because `make run` reads this before it has installed the compiler.
-BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Iinclude -Ibpf \
+BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g \
+	-Iinclude -Iinclude/arch/$(ARCH) -Ibpf -Ibpf/arch/$(ARCH) \
 	-idirafter /usr/include/$(shell $(CC) -dumpmachine) \
 	-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 GENERATED += $(BUILD)/generated/sampler.skel.h
 
 # Linking drops the DWARF and keeps the BTF.
-$(BUILD)/%.bpf.o: %.bpf.c $(wildcard bpf/*.h include/*.h)
+$(BUILD)/%.bpf.o: %.bpf.c $(shell find bpf include -name "*.h")
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CFLAGS) -c $< -o $@.full
 	$(BPFTOOL) gen object $@ $@.full

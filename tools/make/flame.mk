@@ -1,6 +1,6 @@
-# The flame graph page, joined into one file that formats/flame.c embeds.
+# The flame graph page, joined into one file that reports/flame/flame.c embeds.
 
-FLAME_PAGE := userspace/formats/flame_page
+FLAME_PAGE := userspace/reports/flame/page
 FLAME_TEMPLATE := $(BUILD)/generated/flame_page.html
 
 # For b64_ntop(). It is a part of glibc.
@@ -10,7 +10,7 @@ $(FLAME_TEMPLATE): $(wildcard $(FLAME_PAGE)/* third_party/d3-flame-graph/*)
 	@mkdir -p $(@D)
 	sh $(FLAME_PAGE)/assemble.sh $(FLAME_PAGE) third_party/d3-flame-graph > $@
 
-$(BUILD)/userspace/formats/flame.o: $(FLAME_TEMPLATE)
+$(BUILD)/userspace/reports/flame/flame.o: $(FLAME_TEMPLATE)
 PROJECT_CFLAGS += -DFLAME_TEMPLATE='"$(FLAME_TEMPLATE)"'
 
 .PHONY: lint-page

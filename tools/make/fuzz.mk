@@ -36,4 +36,4 @@ fuzz-replay: fuzz-build
 fuzz: fuzz-build
 	tools/fuzz $(FUZZ_SECONDS) $(FUZZ_PROGRAMS)
 
--include $(wildcard $(BUILD)/tests/fuzz/*.d $(FUZZ_BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/tests/fuzz/*.d $(FUZZ_BUILD)/*/*/*.d $(FUZZ_BUILD)/*/*/*/*.d)

@@ -9,7 +9,7 @@ LINT_PYTHON = $(sort $(filter %.py,$(FILES)) $(call scripts_of,python3))
 LINT_TYPED = $(filter-out tests/%,$(LINT_PYTHON))
 
 TIDY_FLAGS = $(PROJECT_CFLAGS) -Itests
-tidy/bpf/%: TIDY_FLAGS = -target bpf -O2 -Wall -Iinclude -Ibpf -I/usr/include/x86_64-linux-gnu
+tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 # Workloads are compiled by their tests, with no flags of ours.
 tidy/tests/workloads/%: TIDY_FLAGS = -Wall -Wextra -Wno-unused-parameter
 

@@ -1,7 +1,7 @@
 # userspace/DIR/NAME.proto becomes "DIR/NAME.pb-c.h" and its object.
 
 PROTOC_C ?= protoc-c
-PROTOBUF_STEMS := $(patsubst userspace/%.proto,$(BUILD)/generated/%.pb-c,$(wildcard userspace/*/*.proto))
+PROTOBUF_STEMS := $(patsubst userspace/%.proto,$(BUILD)/generated/%.pb-c,$(shell find userspace -name "*.proto"))
 
 GENERATED += $(PROTOBUF_STEMS:=.h)
 OBJECTS += $(PROTOBUF_STEMS:=.o)

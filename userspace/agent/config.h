@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "capture/settings.h"
+#include "sampler/settings.h"
 #include "store/writer.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/stacklog/stacklog.conf"

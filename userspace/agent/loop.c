@@ -15,7 +15,7 @@
 #include "agent/recorder.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/host.h"
+#include "sampler/host.h"
 
 /* How long a command that was told to stop gets to say how it ended. */
 enum {

@@ -4,9 +4,9 @@
 #include <sys/prctl.h>
 
 #include "agent/loop.h"
-#include "capture/file_helper.h"
-#include "capture/helper.h"
-#include "capture/jit_helper.h"
+#include "images/file_helper.h"
+#include "runtimes/jitfiles/jit_helper.h"
+#include "sandbox/helper.h"
 
 const char *argp_program_version = "stacklogd " STACKLOG_VERSION;
 

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "capture/python_stack.h"
+#include "runtimes/cpython/python_stack.h"
 
 /* A page that could not be read is zeros. */
 struct memory_copy {

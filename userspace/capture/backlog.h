@@ -2,9 +2,9 @@
 #pragma once
 
 #include "capture/attachments.h"
-#include "capture/files.h"
-#include "capture/jit_names.h"
 #include "capture/raw_sample.h"
+#include "images/files.h"
+#include "runtimes/jitfiles/jit_names.h"
 
 struct backlog_options {
 	struct files *files;

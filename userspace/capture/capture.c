@@ -9,10 +9,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/backlog.h"
-#include "capture/events.h"
-#include "capture/host.h"
 #include "capture/namer.h"
-#include "capture/record_path.h"
+#include "sampler/events.h"
+#include "sampler/host.h"
+#include "sampler/record_path.h"
 
 enum {
 	DRAIN_MS = 500,

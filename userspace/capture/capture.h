@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "capture/settings.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
+#include "sampler/settings.h"
 
 struct capture_sink {
 	void *context;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/attachments.h"
-#include "capture/files.h"
+#include "images/files.h"
 
 typedef ARRAY(struct user_frame) user_frames;
 

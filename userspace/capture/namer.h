@@ -1,11 +1,11 @@
 /* Gives a raw sample's thread and stack their entries in a profile. */
 #pragma once
 
-#include "capture/files.h"
-#include "capture/jit_names.h"
-#include "capture/labels.h"
-#include "capture/python_names.h"
 #include "capture/raw_sample.h"
+#include "images/files.h"
+#include "labels/labels.h"
+#include "runtimes/cpython/python_names.h"
+#include "runtimes/jitfiles/jit_names.h"
 #include "symbols/kallsyms.h"
 
 /* All are borrowed. */

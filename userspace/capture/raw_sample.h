@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "capture/python_stack.h"
+#include "runtimes/cpython/python_stack.h"
 
 struct raw_sample {
 	const struct sample_record *record;

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "formats/pprof.h"
+#include "formats/pprof/pprof.h"
 #include "profile/copy.h"
 #include "push/request.pb-c.h"
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/intern.h"
+#include "core/unwind_table.h"
 #include "elf/contents.h"
-#include "unwind_table.h"
 
 struct row_span {
 	uint32_t start, end; /* File offsets. */

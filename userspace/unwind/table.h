@@ -1,4 +1,4 @@
-/* Builds a file's unwind table, laid out as include/unwind_table.h says. */
+/* Builds a file's unwind table, laid out as include/core/unwind_table.h says. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,7 +1,7 @@
 #include "unwind/walk.h"
 
 #include "base/cursor.h"
-#include "unwind_step.h"
+#include "core/unwind_step.h"
 
 struct unwind_source {
 	struct cursor table;

@@ -4,8 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "unwind_state.h"
-#include "unwind_table.h"
+#include "core/unwind_state.h"
+#include "core/unwind_table.h"
 
 /* Any bytes are safe as @table. */
 void unwind_table_find_rule(const void *table, size_t size, uint32_t file_offset,

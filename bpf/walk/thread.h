@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Decides whether the running thread is in scope, and describes it. */
+#pragma once
+
+#include "walk/pages.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, __u32);
+} marks SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} scope_cgroup SEC(".maps");
+
+static __always_inline struct upid *pid_at_level(struct pid *pid, __u64 level)
+{
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       level * bpf_core_type_size(struct upid);
+}
+
+/* Returns 0 if the agent's pid namespace cannot see @pid. */
+__noinline int pid_for_agent(__u64 address)
+{
+	struct pid *pid = (struct pid *)address;
+	struct upid *number = pid_at_level(pid, shared.pid_level);
+
+	if (BPF_CORE_READ(pid, level) < shared.pid_level ||
+	    (__u64)BPF_CORE_READ(number, ns) != shared.pid_namespace)
+		return 0;
+	return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline bool thread_read_ids(struct thread_record *thread, struct task_struct *task)
+{
+	/* These outlast a task's struct pid, and are there for the idle task too. */
+	if (!shared.pid_level) {
+		thread->pid = task->tgid;
+		thread->tid = task->pid;
+		thread->parent_pid = task->real_parent->tgid;
+		return true;
+	}
+	thread->pid = pid_for_agent((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+	thread->tid = pid_for_agent((__u64)BPF_CORE_READ(task, thread_pid));
+	thread->parent_pid =
+		pid_for_agent((__u64)BPF_CORE_READ(task, real_parent, group_leader, thread_pid));
+	return thread->tid;
+}
+
+static __always_inline bool thread_is_in_scope(const struct thread_record *thread,
+					       struct task_struct *task)
+{
+	switch (settings.scope) {
+	case SCOPE_COMMAND:
+		return bpf_task_storage_get(&marks, task, NULL, 0);
+	case SCOPE_PROCESS:
+		return thread->pid == settings.scope_pid;
+	case SCOPE_CGROUP:
+		return bpf_current_task_under_cgroup(&scope_cgroup, 0) == 1;
+	default:
+		return true;
+	}
+}
+
+/* Sends what labels are made of, the first time that a process is seen with it in place. */
+static __always_inline void thread_send_strings(struct scratch *scratch, struct mm_struct *mm)
+{
+	__u64 process = scratch->sample.thread.process;
+
+	if (!mm->start_code || was_seen(process) || !ring_has_room_for_copies())
+		return;
+	scratch->look_ups = 0;
+	if (settings.copy_environment)
+		send_pages(scratch, PAGE_ENVIRONMENT, mm->env_start, mm->env_end);
+	if (settings.copy_arguments)
+		send_pages(scratch, PAGE_ARGUMENTS, mm->arg_start, mm->arg_end);
+	mark_seen(process);
+}
+
+static __always_inline void thread_describe_memory(struct scratch *scratch, struct mm_struct *mm)
+{
+	struct range *range = &scratch->exe_range;
+	__u64 exe = (__u64)BPF_CORE_READ(mm, exe_file);
+
+	if (exe) {
+		range->mapping.start = range->mapping.end = 0;
+		file_find(scratch, exe, range);
+		scratch->sample.thread.exe = range->mapping.first.file;
+	}
+	if (settings.copy_environment || settings.copy_arguments)
+		thread_send_strings(scratch, mm);
+}
+
+/* Returns whether the thread is in scope. Nothing is sent about one that is not. */
+__noinline int thread_describe(struct scratch *scratch)
+{
+	if (!scratch)
+		return false;
+
+	struct task_struct *task = bpf_get_current_task_btf(), *leader = task->group_leader;
+	struct thread_record *thread = &scratch->sample.thread;
+
+	if (!thread_read_ids(thread, task) || !thread_is_in_scope(thread, task))
+		return false;
+
+	struct pid *pid = BPF_CORE_READ(leader, thread_pid);
+	struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
+	struct kernfs_node *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn);
+
+	thread->inner_pid = BPF_CORE_READ(innermost, nr);
+	thread->start_boot_ns = leader->start_boottime;
+	thread->exec_count = task->self_exec_id;
+	thread->process = mix(mix(settings.boot_seed, thread->start_boot_ns),
+			      (__u64)task->tgid << 32 | thread->exec_count);
+	thread->uid = (__u32)bpf_get_current_uid_gid();
+	thread->shares_mounts =
+		(__u64)BPF_CORE_READ(task, nsproxy, mnt_ns) == shared.mount_namespace;
+	thread->cgroup = BPF_CORE_READ(cgroup, id);
+	thread->exe = FILE_UNKNOWN;
+	bpf_probe_read_kernel(thread->comm, NAME_BYTES, leader->comm);
+	bpf_probe_read_kernel(thread->name, NAME_BYTES, task->comm);
+
+	if (!was_seen(thread->cgroup)) {
+		if (announce_cgroup(scratch, (__u64)cgroup))
+			mark_seen(thread->cgroup);
+		else
+			scratch->announcement_lost = true;
+	}
+	if (task->mm && !(task->flags & PF_KTHREAD))
+		thread_describe_memory(scratch, task->mm);
+	return true;
+}
+
+/*
+ * A description follows a dozen pointers into cold memory, and a busy CPU mostly runs the thread
+ * that it ran a sample ago. So the last one stands while the fields that it came from do.
+ */
+static __always_inline bool thread_update(struct scratch *scratch, struct task_struct *task)
+{
+	const __u64 *name = (const __u64 *)task->comm;
+	__u64 signature = mix(signature_begin(scratch), task->start_boottime);
+
+	signature = mix(signature, (__u64)task->pid << 32 ^ task->self_exec_id);
+	signature = mix(signature, task->mm && task->mm->start_code);
+	signature = mix(signature, number_of(scratch, task->cgroups));
+	signature = mix(signature, number_of(scratch, task->cred));
+	signature = mix(mix(signature, name[0]), name[1]);
+	if (signature != scratch->thread_signature) {
+		scratch->in_scope = thread_describe(scratch);
+		scratch->thread_signature = scratch->announcement_lost ? 0 : signature;
+	}
+	return scratch->in_scope;
+}

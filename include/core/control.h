@@ -1,0 +1,80 @@
+/* What the agent tells the sampler, and reads back from it. */
+#pragma once
+
+#include "core/records.h"
+#include "core/unwind_table.h"
+#include "runtimes/cpython/layout.h"
+
+enum scope_kind {
+	SCOPE_MACHINE,
+	SCOPE_COMMAND, /* Tasks that carry the mark, which their children inherit. */
+	SCOPE_PROCESS,
+	SCOPE_CGROUP,
+};
+
+/* Fixed before loading, so that the verifier drops the code that is not needed. */
+struct sampler_settings {
+	__u64 file_seed; /* Secret, so that no one can craft two files with one id. */
+	__u64 boot_seed;
+	__u64 ring_bytes;
+	__u32 scope;
+	__u32 scope_pid;
+	__u32 frame_pointers_only;
+	__u32 copy_environment;
+	__u32 copy_arguments;
+	__u32 walk_python;
+	struct python_layout python_layouts[PYTHON_LAYOUTS];
+};
+
+struct sampler_state {
+	/*
+	 * The agent raises this after it withdraws a table and before it reuses the space. A walk
+	 * that sees it change may have read another file's rows, and is thrown away.
+	 */
+	__u64 epoch;
+	/* The agent's own, as the start-up check found them. */
+	__u64 pid_namespace;
+	__u64 mount_namespace;
+	__u64 pid_level;
+	__u64 lost_ring_full;
+};
+
+enum file_state {
+	FILE_PENDING, /* Set by the sampler at first sight. */
+	FILE_HAS_TABLE,
+	FILE_FRAME_POINTERS, /* It has no unwind information. */
+	FILE_NO_TABLE,
+	FILE_NOT_ELF,
+};
+
+/* The value of the map of files. */
+struct file_entry {
+	__u32 state;
+	__u32 table; /* The position of its table in the arena, in words. */
+	struct unwind_header header;
+	__u32 text_offset; /* For LOCATION_FROM_TEXT. */
+	__u32 reserved;
+	struct python_image python; /* Published ahead of the table. */
+};
+
+#define MAX_FILES 8192
+
+/* The arena that holds all tables is an array of these. */
+#define ARENA_LINE_WORDS 16
+
+struct arena_line {
+	__u32 words[ARENA_LINE_WORDS];
+};
+
+/* What the start-up check returns. */
+enum check_result {
+	CHECK_BUSY,
+	CHECK_AGREES,
+	CHECK_DISAGREES,
+};
+
+static inline __u64 file_offset(__u64 location, const struct file_entry *entry)
+{
+	return location & LOCATION_FROM_TEXT ? location - LOCATION_FROM_TEXT + entry->text_offset
+					     : location;
+}

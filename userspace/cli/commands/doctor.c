@@ -1,0 +1,226 @@
+/* stacklog doctor: what this host lacks for recording, and which programs have poor stacks. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/doctor/doctor_advice.h"
+#include "cli/options/option.h"
+#include "cli/options/selection.h"
+#include "cli/render/columns.h"
+#include "cli/render/terminal.h"
+#include "sampler/host.h"
+
+enum {
+	DEFAULT_PROGRAMS = 10,
+	/* Fewer samples than this are more likely a program's start than a fault. */
+	LEAST_SAMPLES = 3,
+	OPTION_PERCENT_LIMIT = 0x100,
+};
+
+struct doctor {
+	struct selection *selection;
+	size_t limit;
+	double least_percent;
+};
+
+static const struct argp_option options[] = {
+	{ "rows", 'n', "N", 0, "Show this many programs; 0 is all (default: 10)" },
+	{ "percent-limit", OPTION_PERCENT_LIMIT, "PERCENT", 0,
+	  "Leave out what touches less than this share of a program's samples (default: 1)" },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct doctor *doctor = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = doctor->selection;
+	else if (key == 'n')
+		doctor->limit = option_limit("rows", argument);
+	else if (key == OPTION_PERCENT_LIMIT)
+		doctor->least_percent = option_percent("percent-limit", argument);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static const struct argp argp = {
+	options,
+	parse_option,
+	NULL,
+	"Show what this host lacks for recording, and which recorded programs have truncated or "
+	"unnamed stacks, why, and the remedy. The exit status is 1 if this user cannot record and "
+	"no agent is writing to the store."
+	"\vExamples:\n"
+	"  stacklog doctor\n"
+	"  stacklog doctor --since 1d --comm java",
+	(const struct argp_child[]){ { &selection_argp }, { 0 } },
+};
+
+static void print_heading(const char *text)
+{
+	printf("%s%s%s\n", terminal_style(STYLE_BOLD), text, terminal_style(STYLE_PLAIN));
+}
+
+/* Returns whether recording could start. */
+static bool check_host(void)
+{
+	bool can_record = true;
+
+	print_heading("This host, for this user");
+	for (const struct host_check *check = host_checks; check < host_checks + host_check_count;
+	     check++) {
+		AUTO(error_release) struct error *err = check->run();
+		bool lacks = err && check->need != HOST_ADVISED;
+
+		printf("  %s%-8s%s %s",
+		       terminal_style(lacks ? STYLE_RED
+				      : err ? STYLE_YELLOW
+					    : STYLE_GREEN),
+		       lacks ? "lacking"
+		       : err ? "warning"
+			     : "ok",
+		       terminal_style(STYLE_PLAIN), check->subject);
+		printf("%s%s\n", err ? ": " : "", err ? error_message(err) : "");
+		can_record &= !lacks;
+	}
+	return can_record;
+}
+
+static void print_remedy(struct advice advice)
+{
+	printf("         remedy: %s%s\n", advice.remedy, advice.command ? ":" : "");
+	if (advice.command)
+		printf("           %s\n", advice.command);
+}
+
+static void print_counters(const struct query_result *result)
+{
+	for (int counter = 0; counter < COUNTERS; counter++) {
+		struct advice advice = advice_for_counter(counter);
+		uint64_t sum = 0;
+
+		array_for_each(interval, &result->intervals)
+			sum += interval->counters[counter];
+		if (!sum || !advice.cause)
+			continue;
+		printf("\n%8" PRIu64 " %s\n", sum, advice.cause);
+		print_remedy(advice);
+	}
+}
+
+static double percent_of(const struct program *program, const struct finding *finding)
+{
+	return 100.0 * (double)finding->samples / (double)program->samples;
+}
+
+static bool matters(const struct doctor *doctor, const struct program *program,
+		    const struct finding *finding)
+{
+	return !doctor->least_percent || (finding->samples >= LEAST_SAMPLES &&
+					  percent_of(program, finding) >= doctor->least_percent);
+}
+
+static void print_finding(const struct profile *profile, const struct program *program,
+			  const struct finding *finding)
+{
+	static const char *const flaws[] = { [FLAW_TRUNCATED] = "truncated",
+					     [FLAW_UNNAMED] = "unnamed",
+					     [FLAW_NO_PYTHON] = "without Python frames" };
+	AUTO(memory_release) char *path = text_escape(profile_string(profile, finding->path));
+	struct advice advice = advice_for_finding(program, finding);
+
+	printf("%7.1f%% %s", percent_of(program, finding), flaws[finding->flaw]);
+	if (finding->kind == IMAGE_JIT)
+		printf(" in %s code", program->runtime ? program->runtime->name : "JIT");
+	else if (*path)
+		printf(" in %s", path);
+	printf(": %s\n", advice.cause);
+	print_remedy(advice);
+}
+
+static void print_program(const struct doctor *doctor, const struct profile *profile,
+			  const struct program *program)
+{
+	const char *comm = profile_string(profile, program->comm);
+	const char *exe = profile_string(profile, program->exe);
+	AUTO(memory_release)
+	char *raw = string_format("%s%s%s%s, %" PRIu64 " sample%s", *comm ? comm : "[unknown]",
+				  *exe ? " (" : "", exe, *exe ? ")" : "", program->samples,
+				  program->samples == 1 ? "" : "s");
+	AUTO(memory_release) char *heading = text_escape(raw);
+
+	putchar('\n');
+	print_heading(heading);
+	array_for_each(finding, &program->findings) {
+		if (matters(doctor, program, finding))
+			print_finding(profile, program, finding);
+	}
+}
+
+static void print_programs(const struct doctor *doctor, const struct query_result *result)
+{
+	AUTO(programs_release) program_list programs = programs_examine(result);
+	size_t poor = 0;
+
+	array_for_each(program, &programs) {
+		if (program->findings.count && matters(doctor, program, program->findings.items) &&
+		    poor++ < doctor->limit)
+			print_program(doctor, result->profile, program);
+	}
+	if (poor > doctor->limit)
+		columns_print_remainder(poor - doctor->limit);
+	else if (!poor && programs.count)
+		puts("\nNo program has poor stacks.");
+}
+
+static struct error *check_store(const struct doctor *doctor, bool *has_writer)
+{
+	/* Before the first recording is when the host's checks matter most. */
+	if (!selection_names_stores(doctor->selection) && access(store_default_path(), F_OK) &&
+	    errno == ENOENT) {
+		printf("There is no store at %s yet.\n", store_default_path());
+		return NULL;
+	}
+
+	AUTO(query_release) struct query query = { 0 };
+	AUTO(query_result_release) struct query_result result = { 0 };
+	struct error *err = selection_open(doctor->selection, &query)
+				    ?: query_collect(&query, (struct query_detail){ 0 }, &result);
+
+	if (err)
+		return err;
+	array_for_each(store, &query.stores)
+		*has_writer |= store_summary(*store)->has_writer;
+	columns_print_summary("", &result.summary);
+	print_counters(&result);
+	print_programs(doctor, &result);
+	return NULL;
+}
+
+static struct error *run(int argc, char **argv)
+{
+	AUTO(selection_release) struct selection *selection = selection_create();
+	struct doctor doctor = { selection, DEFAULT_PROGRAMS, 1 };
+
+	argp_parse(&argp, argc, argv, 0, NULL, &doctor);
+
+	bool can_record = check_host(), has_writer = false;
+
+	putchar('\n');
+	print_heading("What was recorded");
+	fflush(stdout);
+
+	struct error *err = check_store(&doctor, &has_writer);
+
+	fflush(stdout);
+	if (!err && !can_record && !has_writer)
+		return error_new("recording cannot start; see what is lacking above");
+	return err;
+}
+
+const struct command doctor_command = { "doctor",
+					"Show what keeps stacks from being whole and named", &argp,
+					run };

@@ -1,0 +1,174 @@
+#include "cli/doctor/doctor_advice.h"
+
+static const struct advice problems[IMAGE_PROBLEMS] = {
+	[PROBLEM_UNREADABLE] = { "the file was gone, changed or forbidden when the agent looked",
+				 "keep it for a second after it starts; give the agent "
+				 "CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_CHECKPOINT_RESTORE" },
+	[PROBLEM_STALLED] = { "the file could not be read in time",
+			      "if it is large and was new, nothing; else check its file system, or "
+			      "run it from a local disk" },
+	[PROBLEM_MALFORMED] = { "the file is damaged, or its ELF headers are misleading",
+				"reinstall it, or run a copy that is not packed" },
+	[PROBLEM_TABLE_LIMIT] = { "its unwind table did not fit in the budget",
+				  "raise the agent's --table-memory; one file may take half" },
+	[PROBLEM_SYMBOL_LIMIT] = { "its symbols did not fit in the budget",
+				   "raise the agent's --symbol-memory; one file may take half" },
+	[PROBLEM_NO_UNWIND_INFO] = { "the file has neither unwind information nor frame pointers",
+				     "build it with -fasynchronous-unwind-tables, and keep "
+				     ".eh_frame when stripping" },
+	[PROBLEM_NOT_64_BIT] = { "it is not x86-64 code", "run a 64-bit build" },
+	[PROBLEM_HIDDEN_KALLSYMS] = { "/proc/kallsyms hid its addresses from the agent",
+				      "grant CAP_SYSLOG, and set kernel.kptr_restrict below 2" },
+	[PROBLEM_PYTHON_VERSION] = { "stacklog does not know this version of CPython",
+				     "use CPython 3.11 to 3.15, or a newer stacklog" },
+	[PROBLEM_PYTHON_FREE_THREADED] = { "this is a free-threaded build of CPython",
+					   "use a build with the GIL" },
+};
+
+static bool problem_explains(const struct finding *finding)
+{
+	/* These say nothing about the file in which the stack happens to end. */
+	if (finding->root == ROOT_DAMAGED || finding->root == ROOT_TOO_DEEP)
+		return false;
+	switch (finding->problem) {
+	case PROBLEM_UNREADABLE:
+	case PROBLEM_STALLED:
+	case PROBLEM_MALFORMED:
+	case PROBLEM_NOT_64_BIT:
+		return true;
+	case PROBLEM_TABLE_LIMIT:
+	case PROBLEM_NO_UNWIND_INFO:
+		return finding->flaw == FLAW_TRUNCATED;
+	case PROBLEM_SYMBOL_LIMIT:
+	case PROBLEM_HIDDEN_KALLSYMS:
+		return finding->flaw == FLAW_UNNAMED;
+	default:
+		return finding->flaw == FLAW_NO_PYTHON;
+	}
+}
+
+static struct advice advice_for_jit_names(const struct program *program)
+{
+	const struct runtime *runtime = program->runtime;
+
+	if (!runtime)
+		return (struct advice){
+			"no perf map or jitdump describes this code",
+			"have the program write /tmp/perf-PID.map or jit-PID.dump"
+		};
+	if (program->has_jit_names)
+		return (struct advice){ "the runtime has named only some of its code",
+					runtime->if_some, runtime->command };
+	return (struct advice){ "the runtime has named none of its code; it needs flags for that",
+				runtime->if_none, runtime->command };
+}
+
+static struct advice advice_for_names(const struct program *program, const struct finding *finding)
+{
+	if (finding->kind == IMAGE_JIT)
+		return advice_for_jit_names(program);
+	if (finding->kind == IMAGE_KERNEL)
+		return (struct advice){
+			"the kernel's list of symbols did not have this code",
+			"none is needed if it is a BPF program or a module that came and went"
+		};
+	if (finding->kind == IMAGE_PYTHON)
+		return (struct advice){ "the code object could not be read when it was sampled",
+					"none" };
+	if (!finding->path)
+		return (struct advice){
+			"the address was in no known file, or was imported with no name", "none"
+		};
+	if (!finding->has_build_id)
+		return (struct advice){
+			"the file is stripped, and has no build id to find a debug file by",
+			"run it unstripped, or link it with -Wl,--build-id and keep its debug file"
+		};
+	return (struct advice){ "the file is stripped",
+				"install its debug package, pass --debug-dir or set "
+				"DEBUGINFOD_URLS; that also names old samples" };
+}
+
+static struct advice advice_for_jit_walk(const struct runtime *runtime)
+{
+	if (runtime && runtime->frame_pointers == POINTERS_NEVER)
+		return (struct advice){ "the runtime's code keeps no frame pointers",
+					"none; the loop is shown without its callers" };
+	if (runtime && runtime->frame_pointers == POINTERS_BY_FLAG)
+		return (struct advice){
+			"the runtime's code kept no frame pointer; it needs a flag for that",
+			"start it as", runtime->command
+		};
+	return (struct advice){ "this generated code kept no frame pointer",
+				runtime ? "none; a few of the runtime's stubs keep none"
+					: "have the runtime keep frame pointers" };
+}
+
+static struct advice advice_for_walk(const struct program *program, const struct finding *finding)
+{
+	switch (finding->root) {
+	case ROOT_DAMAGED:
+		return (struct advice){ "the outer frames were in a damaged block of the store",
+					"check the disk" };
+	case ROOT_NO_TABLE:
+	case ROOT_TABLE_LATE:
+		return (struct advice){ "the file's unwind table was not ready yet",
+					"none for a program that has just started; if it lasts, "
+					"raise the agent's --table-memory" };
+	case ROOT_UNSUPPORTED_RULE:
+		return (struct advice){
+			"its unwind rule is of a kind that the sampler cannot follow",
+			"none; this is usually assembly code that switches stacks"
+		};
+	case ROOT_TOO_DEEP:
+		return (struct advice){ "the stack is deeper than the sampler follows",
+					"none; the innermost frames are kept" };
+	case ROOT_NOT_64_BIT:
+		return problems[PROBLEM_NOT_64_BIT];
+	case ROOT_BAD_FRAME_POINTER:
+	case ROOT_UNREADABLE_STACK:
+	case ROOT_OUTSIDE_CODE:
+		if (finding->kind == IMAGE_JIT)
+			return advice_for_jit_walk(program->runtime);
+		return (struct advice){
+			finding->root == ROOT_UNREADABLE_STACK
+				? "the caller's frame was not in memory, or no rule led to it"
+				: "neither an unwind rule nor a frame pointer led to a caller",
+			"record without --unwind fp; build it with -fasynchronous-unwind-tables, "
+			"and give assembly code .cfi directives"
+		};
+	default:
+		return (struct advice){ "the stack was imported without its outer frames",
+					"record it with stacklog" };
+	}
+}
+
+struct advice advice_for_finding(const struct program *program, const struct finding *finding)
+{
+	if (problem_explains(finding))
+		return problems[finding->problem];
+	return finding->flaw == FLAW_TRUNCATED ? advice_for_walk(program, finding)
+					       : advice_for_names(program, finding);
+}
+
+struct advice advice_for_counter(enum counter counter)
+{
+	static const struct advice counters[COUNTERS] = {
+		[LOST_RING_FULL] = { "samples were lost because the agent fell behind",
+				     "lower --frequency, or give the agent more CPU time" },
+		[LOST_THROTTLED] = { "samples were lost because the kernel throttled sampling",
+				     "lower --frequency, or raise "
+				     "kernel.perf_event_max_sample_rate" },
+		[LOST_WRITE_FAILED] = { "samples were lost because the store could not be written",
+					"make room on its disk, or mount that writable" },
+		[LOST_BAD_RECORD] = { "records from the sampler made no sense",
+				      "report it as a bug in stacklog, with the kernel's version" },
+		[JIT_NAMES_EVICTED] = { "names of JIT code did not fit in the budget",
+					"raise the agent's --jit-memory" },
+		[JIT_FILES_REFUSED] = { "perf maps or jitdumps were refused",
+					"each must be an undamaged, regular file that belongs to "
+					"its process's user or to root" },
+	};
+
+	return counters[counter];
+}

@@ -1,0 +1,227 @@
+#include "cli/options/selection.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "cli/options/option.h"
+#include "cli/render/terminal.h"
+#include "debuginfo/resolver.h"
+#include "store/writer.h"
+
+#define DEFAULT_WINDOW_MS (3600 * MS_PER_SECOND)
+
+struct selection {
+	path_list stores;
+	struct window_options times;
+	struct filter *filter;
+	path_list debug_directories;
+	struct debuginfo_options debug;
+	struct resolver *resolver; /* Made for the first query, and kept for what it has loaded. */
+};
+
+enum {
+	OPTION_STORE = 0x1000,
+	OPTION_SINCE,
+	OPTION_UNTIL,
+	OPTION_AT,
+	OPTION_FOR,
+	OPTION_INLINE,
+	OPTION_DEBUG_DIR,
+	OPTION_FILTER, /* Plus an enum filter_field. */
+};
+
+static const struct argp_option options[] = {
+	{ .doc = "Stores and time (without a time, the newest hour that is stored):", .group = 10 },
+	{ "store", OPTION_STORE, "PATH", 0,
+	  "A store or an exported slice; repeat it to merge several (default: $STACKLOG_STORE, "
+	  "else " STORE_DEFAULT_PATH ")" },
+	{ "since", OPTION_SINCE, "TIME", 0,
+	  "Start here: 10m, '10 min ago', 02:47, today, yesterday, '2026-12-25 02:47', RFC 3339 or "
+	  "@EPOCH" },
+	{ "until", OPTION_UNTIL, "TIME", 0, "End just before this" },
+	{ "at", OPTION_AT, "TIME", 0, "Centre the window on this" },
+	{ "for", OPTION_FOR, "DURATION", 0,
+	  "The window's length, such as 30s or 1h (default with --at: 2m)" },
+	{ .doc = "Filters (lists are separated by commas, and names may be globs):", .group = 11 },
+	{ "pid", OPTION_FILTER + FILTER_PID, "PIDS", 0, "These processes, with all their threads" },
+	{ "tid", OPTION_FILTER + FILTER_TID, "TIDS", 0, "These threads" },
+	{ "comm", OPTION_FILTER + FILTER_COMM, "NAMES", 0, "Processes of these names" },
+	{ "thread", OPTION_FILTER + FILTER_THREAD, "NAMES", 0, "Threads of these names" },
+	{ "exe", OPTION_FILTER + FILTER_EXE, "NAMES", 0,
+	  "These executables, by path or file name" },
+	{ "cgroup", OPTION_FILTER + FILTER_CGROUP, "NAMES", 0,
+	  "These cgroups and those below them" },
+	{ "unit", OPTION_FILTER + FILTER_UNIT, "NAMES", 0, "These systemd units" },
+	{ "container", OPTION_FILTER + FILTER_CONTAINER, "IDS", 0,
+	  "These containers, by the start of their ids" },
+	{ "host", OPTION_FILTER + FILTER_HOST, "NAMES", 0, "These hosts" },
+	{ "label", OPTION_FILTER + FILTER_LABEL, "KEY=VALUE", 0, "Processes with these labels" },
+	{ "cpu", OPTION_FILTER + FILTER_CPU, "CPUS", 0, "These CPUs, such as 0,4-7" },
+	{ "function", OPTION_FILTER + FILTER_FUNCTION, "REGEX", 0,
+	  "Stacks that hold a matching function" },
+	{ "kernel", OPTION_FILTER + FILTER_KERNEL, NULL, 0, "Samples taken in the kernel" },
+	{ "user", OPTION_FILTER + FILTER_USER, NULL, 0, "Samples taken in user space" },
+	{ .doc = "Debug files (found by build id, also through $DEBUGINFOD_URLS):", .group = 12 },
+	{ "inline", OPTION_INLINE, NULL, 0, "Show inlined functions as frames" },
+	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0,
+	  "Look for debug files here too; may be repeated" },
+	{ 0 },
+};
+
+static const char *option_name(int key)
+{
+	const struct argp_option *option = options;
+
+	while (option->key != key)
+		option++;
+	return option->name;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct selection *selection = state->input;
+
+	if (key >= OPTION_FILTER && key < OPTION_FILTER + FILTER_FIELDS)
+		option_check(option_name(key),
+			     filter_add(selection->filter, key - OPTION_FILTER, argument));
+	else if (key == OPTION_STORE)
+		array_push(&selection->stores, argument);
+	else if (key == OPTION_SINCE)
+		selection->times.since = option_time("since", argument);
+	else if (key == OPTION_UNTIL)
+		selection->times.until = option_time("until", argument);
+	else if (key == OPTION_AT)
+		selection->times.at = option_time("at", argument);
+	else if (key == OPTION_FOR)
+		selection->times.for_ms = option_duration("for", argument);
+	else if (key == OPTION_INLINE)
+		selection->debug.inlined = selection->debug.lines = true;
+	else if (key == OPTION_DEBUG_DIR)
+		array_push(&selection->debug_directories, argument);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+const struct argp selection_argp = { options, parse_option };
+
+struct selection *selection_create(void)
+{
+	struct selection *selection = memory_allocate(1, sizeof(*selection));
+
+	selection->times.default_ms = DEFAULT_WINDOW_MS;
+	selection->filter = filter_create();
+	return selection;
+}
+
+void selection_destroy(struct selection *selection)
+{
+	if (!selection)
+		return;
+	if (selection->resolver)
+		selection->resolver->destroy(selection->resolver);
+	array_release(&selection->stores);
+	array_release(&selection->debug_directories);
+	filter_destroy(selection->filter);
+	free(selection);
+}
+
+void selection_default_to_everything(struct selection *selection)
+{
+	selection->times.default_ms = 0;
+}
+
+void selection_prepare_keys(struct selection *selection, struct keys *keys)
+{
+	keys_add_companions(keys);
+	selection->debug.lines |= keys_have(keys, KEY_LINE);
+}
+
+bool selection_names_stores(const struct selection *selection)
+{
+	return selection->stores.count;
+}
+
+struct window_options *selection_times(struct selection *selection)
+{
+	return &selection->times;
+}
+
+/* A store that overlapping globs name twice must not count twice. */
+static bool is_repeated(const path_list *paths, size_t index)
+{
+	struct stat this, earlier;
+
+	if (stat(paths->items[index], &this))
+		return false;
+	while (index--) {
+		if (!stat(paths->items[index], &earlier) && earlier.st_dev == this.st_dev &&
+		    earlier.st_ino == this.st_ino)
+			return true;
+	}
+	return false;
+}
+
+static struct error *open_stores(const path_list *paths, struct query *query)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		struct store *store;
+
+		if (is_repeated(paths, i))
+			continue;
+
+		struct error *err = store_open(paths->items[i], &store);
+
+		if (err)
+			return err;
+		array_push(&query->stores, store);
+	}
+	return NULL;
+}
+
+static bool has_only_slices(const struct query *query)
+{
+	array_for_each(store, &query->stores) {
+		if (!store_summary(*store)->is_single_file)
+			return false;
+	}
+	return true;
+}
+
+static struct resolver *find_resolver(struct selection *selection)
+{
+	if (!selection->resolver) {
+		selection->debug.directories = selection->debug_directories.items;
+		selection->debug.directory_count = selection->debug_directories.count;
+		selection->resolver = debuginfo_resolver_create(&selection->debug);
+	}
+	return selection->resolver;
+}
+
+struct error *selection_open_other(struct selection *selection, const path_list *stores,
+				   const struct window_options *times, int64_t now_ms,
+				   struct query *out)
+{
+	struct window_options settled = *times;
+
+	if (!selection->stores.count)
+		array_push(&selection->stores, store_default_path());
+	*out = (struct query){ .filter = selection->filter,
+			       .resolver = find_resolver(selection),
+			       .resolves_named = selection->debug.lines,
+			       .progress = terminal_progress };
+
+	struct error *err = open_stores(stores->count ? stores : &selection->stores, out);
+
+	if (err)
+		return err;
+	if (has_only_slices(out))
+		settled.default_ms = 0;
+	return window_settle(&settled, query_span(out), now_ms, &out->window);
+}
+
+struct error *selection_open(struct selection *selection, struct query *out)
+{
+	return selection_open_other(selection, &selection->stores, &selection->times,
+				    clock_wall_ms(), out);
+}

@@ -1,0 +1,62 @@
+#include "cli/render/json.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "query/moment.h"
+
+json_t *json_of_time(int64_t moment)
+{
+	return json_string(moment_format_utc(moment).text);
+}
+
+json_t *json_of_cores(const struct query_summary *summary, uint64_t weight)
+{
+	return query_has_cores(summary) ? json_real(query_cores(summary, weight)) : json_null();
+}
+
+json_t *json_of_summary(const struct query_summary *summary)
+{
+	static const char *const causes[] = {
+		[EMPTY_NO_MATCH] = "no_match",
+		[EMPTY_IDLE] = "idle",
+		[EMPTY_NOT_RECORDING] = "not_recording",
+		[EMPTY_EXPIRED] = "expired",
+	};
+	json_t *cpu_seconds = summary->stream.event_kind == EVENT_CPU
+				      ? json_real((double)summary->weight / NS_PER_SECOND)
+				      : json_null();
+
+	return json_pack(
+		"{so so sI so sf s{sf sf sf} ss*}", "since", json_of_time(summary->window.since_ms),
+		"until", json_of_time(summary->window.until_ms), "samples",
+		(json_int_t)summary->samples, "cpu_seconds", cpu_seconds, "recorded_seconds",
+		(double)summary->recorded_ms / MS_PER_SECOND, "quality", "lost",
+		summary->lost_share, "truncated", summary->truncated_share, "unnamed",
+		summary->unnamed_share, "empty", causes[summary->emptiness]);
+}
+
+json_t *json_of_group(const struct grouping *grouping, struct group group, json_t *more)
+{
+	const struct keys *keys = grouping_keys(grouping);
+	json_t *object = json_object();
+
+	for (size_t key = 0; key < keys->count; key++) {
+		AUTO(memory_release) char *name = text_escape(keys->items[key].name);
+		const char *value = grouping_value(grouping, group, key);
+
+		if (key_is_number(&keys->items[key]))
+			json_object_set_new(object, name, json_integer(strtoll(value, NULL, 10)));
+		else
+			json_object_set_new(object, name,
+					    *value ? json_of_name(value) : json_null());
+	}
+	json_object_update_new(object, more);
+	return object;
+}
+
+void json_print(json_t *document)
+{
+	json_dumpf(document, stdout, JSON_REAL_PRECISION(12));
+	putchar('\n');
+	json_decref(document);
+}

@@ -1,0 +1,220 @@
+#include "cli/render/timeline_chart.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "cli/render/columns.h"
+#include "cli/render/terminal.h"
+#include "query/moment.h"
+
+/* Marks differ in shape as well as colour, so that a pasted chart can still be read. */
+static const struct mark {
+	char shape;
+	enum style style;
+} marks[] = {
+	{ '#', STYLE_RED },    { '=', STYLE_BLUE },    { '+', STYLE_GREEN },
+	{ 'o', STYLE_YELLOW }, { 'x', STYLE_MAGENTA }, { '.', STYLE_FAINT },
+};
+
+enum {
+	WIDEST_BAR = 40,
+	NARROWEST_BAR = 10,
+	/* The cores, the bar's ends, and a process's name with its cores and the peak's mark. */
+	BESIDE_BAR = 43,
+	OTHERS = COUNT_OF(marks) - 1,
+};
+
+struct ranked_group {
+	struct group group;
+	uint64_t weight;
+};
+
+struct chart {
+	const struct series *series;
+	const struct grouping *grouping;
+	size_t peak;
+	double full_cores; /* What a whole bar stands for. */
+	int bar_width;
+	const char *time_format;
+	struct intern ranking; /* Sorted, heaviest first, and so no longer searchable. */
+};
+
+static int heaviest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct ranked_group *)right)->weight,
+		       ((const struct ranked_group *)left)->weight);
+}
+
+static void rank_groups(struct chart *chart)
+{
+	array_for_each(part, &chart->series->parts) {
+		struct ranked_group *sum =
+			intern_get(&chart->ranking, &(struct ranked_group){ part->group });
+
+		sum->weight += part->amount.weight;
+	}
+	if (chart->ranking.count)
+		qsort(chart->ranking.items, chart->ranking.count, sizeof(struct ranked_group),
+		      heaviest_first);
+}
+
+static size_t mark_of(const struct chart *chart, struct group group)
+{
+	for (uint32_t rank = 0; rank < OTHERS && rank < chart->ranking.count; rank++) {
+		if (!memcmp(intern_at(&chart->ranking, rank), &group, sizeof(group)))
+			return rank;
+	}
+	return OTHERS;
+}
+
+static const char *choose_time_format(const struct series *series)
+{
+	struct window window = series->summary.window;
+	bool many_days = window.until_ms - window.since_ms > 86400 * MS_PER_SECOND;
+
+	if (moment_zone_offset(window.since_ms) != moment_zone_offset(window.until_ms))
+		return many_days ? "%F %T %z" : "%T %z";
+	return many_days ? "%F %T" : "%T";
+}
+
+static int choose_bar_width(int time_width)
+{
+	int columns = terminal_size().ws_col;
+
+	return columns ? MIN(MAX(columns - time_width - BESIDE_BAR, NARROWEST_BAR), WIDEST_BAR)
+		       : WIDEST_BAR;
+}
+
+static void print_time(const struct chart *chart, int64_t moment)
+{
+	fputs(moment_format(moment, chart->time_format).text, stdout);
+	if (chart->series->step_ms % MS_PER_SECOND)
+		printf(".%03d", (int)(moment - moment_floor(moment, MS_PER_SECOND)));
+}
+
+static void print_mark(size_t mark, int width)
+{
+	fputs(terminal_style(marks[mark].style), stdout);
+	while (width--)
+		putchar(marks[mark].shape);
+	fputs(terminal_style(STYLE_PLAIN), stdout);
+}
+
+static void print_bar(const struct chart *chart, const struct series_step *step)
+{
+	uint64_t weights[COUNT_OF(marks)] = { 0 }, sum = 0;
+	/* A sliver of a step can be higher than the peak. */
+	double full = fmax(chart->full_cores, series_cores(step, step->amount.weight));
+	int drawn = 0;
+
+	for (size_t i = 0; i < step->part_count; i++)
+		weights[mark_of(chart, step->parts[i].group)] += step->parts[i].amount.weight;
+	for (size_t mark = 0; mark < COUNT_OF(marks); mark++) {
+		sum += weights[mark];
+
+		int end = sum ? (int)lround(chart->bar_width * series_cores(step, sum) / full) : 0;
+
+		if (end > drawn)
+			print_mark(mark, end - drawn);
+		drawn = end;
+	}
+	printf("%*s|", chart->bar_width - drawn, "");
+}
+
+static void print_step(const struct chart *chart, size_t index)
+{
+	const struct series_step *step = &chart->series->steps.items[index];
+	int64_t length = step->window.until_ms - step->window.since_ms;
+
+	print_time(chart, step->window.since_ms);
+	printf(" %7.2f |", series_cores(step, step->amount.weight));
+	print_bar(chart, step);
+	if (step->part_count) {
+		AUTO(memory_release)
+		char *name = columns_describe(chart->grouping, step->parts->group);
+
+		printf(" %s (%.2f)", name, series_cores(step, step->parts->amount.weight));
+	}
+	if (step->recorded_ms * 100 < length * 95)
+		printf("  [%" PRId64 "%% recorded]", MAX(100 * step->recorded_ms / length, 1));
+	if (step->lost)
+		printf("  [%" PRIu64 " lost]", step->lost);
+	if (index == chart->peak)
+		printf("  %s<- peak%s", terminal_style(STYLE_BOLD), terminal_style(STYLE_PLAIN));
+	putchar('\n');
+}
+
+/* One line stands for the whole gap. Returns its last step. */
+static size_t print_gap(const struct chart *chart, size_t first)
+{
+	const struct series_step *steps = chart->series->steps.items;
+	size_t last = first;
+
+	while (last + 1 < chart->series->steps.count && !steps[last + 1].recorded_ms)
+		last++;
+	print_time(chart, steps[first].window.since_ms);
+	printf("       - %s~~ not recording until ", terminal_style(STYLE_FAINT));
+	print_time(chart, steps[last].window.until_ms);
+	printf(" ~~%s\n", terminal_style(STYLE_PLAIN));
+	return last;
+}
+
+static void print_legend(const struct chart *chart)
+{
+	for (uint32_t rank = 0; rank < COUNT_OF(marks) && rank < chart->ranking.count; rank++) {
+		const struct ranked_group *ranked = intern_at(&chart->ranking, rank);
+		AUTO(memory_release) char *name = columns_describe(chart->grouping, ranked->group);
+
+		fputs(rank ? "   " : "", stdout);
+		print_mark(rank, 1);
+		printf(" %s", rank == OTHERS ? "others" : name);
+	}
+	putchar('\n');
+}
+
+static void print_spike(const struct chart *chart, const struct spike *spike)
+{
+	const struct series_step *steps = chart->series->steps.items;
+	AUTO(memory_release) char *name = columns_describe(chart->grouping, spike->culprit);
+
+	fputs("Spike: from ", stdout);
+	print_time(chart, steps[spike->first].window.since_ms);
+	fputs(" to ", stdout);
+	print_time(chart, steps[spike->last].window.until_ms);
+	printf(", over a usual %.2f cores; %s%s%s added %.2f\n", spike->usual_cores,
+	       terminal_style(STYLE_BOLD), name, terminal_style(STYLE_PLAIN), spike->culprit_cores);
+}
+
+void timeline_print_chart(const struct series *series, const struct grouping *grouping)
+{
+	struct chart chart = { series, grouping, series_peak(series),
+			       .time_format = choose_time_format(series),
+			       .ranking = INTERN_MAP(struct ranked_group, weight) };
+	const struct series_step *peak = &series->steps.items[chart.peak];
+	int time_width = (int)strlen(moment_format(peak->window.since_ms, chart.time_format).text) +
+			 (series->step_ms % MS_PER_SECOND ? 4 : 0);
+	struct spike spike;
+
+	chart.full_cores = series_cores(peak, peak->amount.weight);
+	chart.bar_width = choose_bar_width(time_width);
+	rank_groups(&chart);
+	printf("\n%s%-*s   CORES  %*s  BUSIEST%s\n", terminal_style(STYLE_BOLD), time_width, "TIME",
+	       chart.bar_width, "", terminal_style(STYLE_PLAIN));
+	for (size_t i = 0; i < series->steps.count; i++) {
+		if (series->steps.items[i].recorded_ms)
+			print_step(&chart, i);
+		else
+			i = print_gap(&chart, i);
+	}
+	putchar('\n');
+	print_legend(&chart);
+	printf("Peak: %.2f cores at ", chart.full_cores);
+	print_time(&chart, peak->window.since_ms);
+	putchar('\n');
+	if (series_find_spike(series, &spike))
+		print_spike(&chart, &spike);
+	intern_release(&chart.ranking);
+}

@@ -1,0 +1,32 @@
+/* Runs a helper for each new file, several at a time, and gives up on those that stall. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "images/file_helper.h"
+
+/* What a helper made of a file. The sizes and enums are checked; the bytes are not. */
+struct loaded_file {
+	uint64_t id;
+	struct file_answer answer;
+	struct cursor table, symbols; /* They hold during the callback. */
+};
+
+struct file_loader_options {
+	uint64_t table_limit, symbol_limit; /* For one file. */
+	int poll_fd; /* An epoll set that is to be readable when file_loader_service() has work. */
+	void (*done)(void *context, const struct loaded_file *file);
+	void *context;
+};
+
+struct file_loader;
+
+struct file_loader *file_loader_create(const struct file_loader_options *options);
+void file_loader_destroy(struct file_loader *loader);
+/*
+ * Each file that is added gets exactly one final callback, from a later file_loader_service().
+ * One before it has the state FILE_PENDING, and only its answer's python is of use.
+ */
+void file_loader_add(struct file_loader *loader, const struct path_record *record);
+/* Never blocks. */
+void file_loader_service(struct file_loader *loader);

@@ -1,0 +1,270 @@
+#include "images/files.h"
+
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "profile/sample.h"
+#include "sampler/record_path.h"
+
+enum {
+	/* The rest of the sampler's map is for files that it has announced and we have not read. */
+	MOST_FILES = MAX_FILES / 2,
+	/* To evict a file that is in use would only have it read again. */
+	LATELY_MS = 2000,
+	RETRY_STEP_MS = 20,
+	MOST_RETRY_DOUBLINGS = 15,
+	NO_ROOM_RETRY_MS = 60000,
+};
+
+struct files {
+	struct sampler *sampler;
+	struct file_loader *loader;
+	struct contents contents;
+	struct code_file *by_id;
+	struct code_file *by_use; /* Least recent first. */
+	struct code_file *last_found;
+	uint64_t *counters;
+	uint32_t serial;
+	int64_t now_ms, needed_since_ms, next_retry_ms;
+};
+
+static void file_clear(struct files *files, struct code_file *file)
+{
+	contents_drop(&files->contents, TAKE(file->content));
+	free(TAKE(file->path));
+	free(TAKE(file->build_id));
+}
+
+static void file_remove(struct files *files, struct code_file *file)
+{
+	HASH_DEL(files->by_id, file);
+	DL_DELETE(files->by_use, file);
+	files->last_found = NULL;
+	file_clear(files, file);
+	free(file);
+}
+
+static bool evict_one(struct files *files)
+{
+	for (struct code_file *file = files->by_use; file && file->used_ms < files->needed_since_ms;
+	     file = file->next) {
+		if (file->id == FILE_VDSO || file->entry.state == FILE_PENDING)
+			continue;
+		sampler_withdraw_file(files->sampler, file->id);
+		file_remove(files, file);
+		files->counters[FILES_EVICTED]++;
+		return true;
+	}
+	return false;
+}
+
+static void retry_after(struct files *files, struct code_file *file, int64_t delay_ms)
+{
+	file->retry_ms = files->now_ms + delay_ms;
+	if (file->retry_ms < files->next_retry_ms)
+		files->next_retry_ms = file->retry_ms;
+}
+
+static bool has_table(const struct code_file *file)
+{
+	return file->content && file->content->table;
+}
+
+/* Meanwhile the sampler hands its walks to us, as for any file that is loading. */
+static void compact_tables(struct files *files)
+{
+	struct code_file *file;
+
+	DL_FOREACH(files->by_use, file) {
+		struct file_entry paused = file->entry;
+
+		paused.state = FILE_PENDING;
+		if (has_table(file) && !file->is_withdrawn)
+			sampler_publish_file(files->sampler, file->id, &paused);
+	}
+	sampler_cancel_walks(files->sampler);
+	contents_compact(&files->contents);
+	DL_FOREACH(files->by_use, file) {
+		if (!has_table(file))
+			continue;
+		file->entry.table = file->content->first_line * ARENA_LINE_WORDS;
+		if (!file->is_withdrawn)
+			sampler_publish_file(files->sampler, file->id, &file->entry);
+	}
+}
+
+/* Where eviction cannot make room, the file goes without that part for a while. */
+static void hold_content(struct files *files, struct code_file *file, struct cursor table,
+			 struct cursor symbols)
+{
+	enum content_shortage shortage;
+
+	while ((shortage = contents_hold(&files->contents, table, symbols, &file->content))) {
+		if (evict_one(files))
+			continue;
+		if (shortage == SHORT_OF_A_GAP) {
+			compact_tables(files);
+			continue;
+		}
+		if (shortage == SHORT_OF_TABLE_ROOM) {
+			table.left = 0;
+			file->entry.state = FILE_NO_TABLE;
+			file->problem = PROBLEM_TABLE_LIMIT;
+		} else {
+			symbols.left = 0;
+			file->problem = PROBLEM_SYMBOL_LIMIT;
+		}
+		retry_after(files, file, NO_ROOM_RETRY_MS);
+	}
+	if (has_table(file)) {
+		file->entry.table = file->content->first_line * ARENA_LINE_WORDS;
+		memcpy(&file->entry.header, file->content->table, sizeof(file->entry.header));
+	}
+}
+
+static void take_loaded(void *context, const struct loaded_file *loaded)
+{
+	struct files *files = context;
+	struct code_file *file = files_find(files, loaded->id);
+
+	if (loaded->answer.state == FILE_PENDING) {
+		file->entry.python = loaded->answer.python;
+		sampler_publish_file(files->sampler, file->id, &file->entry);
+		return;
+	}
+	file->serial = ++files->serial;
+	file->problem = loaded->answer.problem;
+	file->build_id = string_copy(loaded->answer.build_id);
+	file->entry = (struct file_entry){ loaded->answer.state,
+					   .text_offset = loaded->answer.text_offset,
+					   .python = loaded->answer.python };
+	hold_content(files, file, loaded->table, loaded->symbols);
+	sampler_publish_file(files->sampler, file->id, &file->entry);
+
+	/* The next process that maps it may be there to open it through, so ask again at once. */
+	if (file->problem == PROBLEM_UNREADABLE || file->problem == PROBLEM_STALLED) {
+		retry_after(files, file, RETRY_STEP_MS * ((1LL << file->failures) - 1));
+		file->failures += file->failures < MOST_RETRY_DOUBLINGS;
+	}
+	files->counters[FILES_READ]++;
+	files->counters[FILES_DEGRADED] += file->problem && file->problem != PROBLEM_NO_UNWIND_INFO;
+}
+
+struct files *files_create(const struct capture_settings *settings, struct sampler *sampler,
+			   int poll_fd, uint64_t *counters)
+{
+	struct files *files = memory_allocate(1, sizeof(*files));
+	/* No one file may push out all the others. */
+	const struct file_loader_options options = {
+		.table_limit = settings->frame_pointers_only ? 0 : settings->table_bytes / 2,
+		.symbol_limit = settings->symbol_bytes / 2,
+		.poll_fd = poll_fd,
+		.done = take_loaded,
+		.context = files,
+	};
+	size_t lines;
+
+	*files = (struct files){ sampler, file_loader_create(&options), .counters = counters,
+				 .now_ms = clock_monotonic_ms() };
+	files->contents.lines = sampler_arena(sampler, &lines);
+	files->contents.arena.size = lines;
+	files->contents.symbol_budget = settings->symbol_bytes;
+
+	/* It is no file, so the sampler never announces it. */
+	sampler_publish_file(sampler, FILE_VDSO, &(struct file_entry){ FILE_PENDING });
+	files_announce(files, &(struct path_record){ .id = FILE_VDSO });
+	return files;
+}
+
+void files_destroy(struct files *files)
+{
+	if (!files)
+		return;
+	file_loader_destroy(files->loader);
+	while (files->by_use)
+		file_remove(files, files->by_use);
+	arena_release(&files->contents.arena);
+	free(files);
+}
+
+static struct code_file *file_add(struct files *files, uint64_t id)
+{
+	struct code_file *file = memory_allocate(1, sizeof(*file));
+
+	*file = (struct code_file){ id, .used_ms = files->now_ms };
+	HASH_ADD(hh, files->by_id, id, sizeof(file->id), file);
+	DL_APPEND(files->by_use, file);
+	return file;
+}
+
+void files_announce(struct files *files, const struct path_record *record)
+{
+	struct code_file *file = files_find(files, record->id);
+
+	if (file && !file->is_withdrawn) {
+		sampler_publish_file(files->sampler, file->id, &file->entry);
+		return;
+	}
+	if (!file && HASH_COUNT(files->by_id) >= MAX_FILES) {
+		sampler_withdraw_file(files->sampler, record->id);
+		files->counters[FILES_DEGRADED]++;
+		return;
+	}
+	if (file)
+		file_clear(files, file);
+	else
+		file = file_add(files, record->id);
+	file->serial = ++files->serial;
+	file->is_withdrawn = false;
+	file->entry = (struct file_entry){ FILE_PENDING };
+	/* What its samples say if they cannot wait any longer. */
+	file->problem = PROBLEM_STALLED;
+	file->path = record->id == FILE_VDSO ? string_copy("[vdso]") : path_record_inner(record);
+	file_loader_add(files->loader, record);
+}
+
+struct code_file *files_find(struct files *files, uint64_t id)
+{
+	struct code_file *file = files->last_found;
+
+	if (!file || file->id != id)
+		HASH_FIND(hh, files->by_id, &id, sizeof(id), file);
+	if (file && file->used_ms != files->now_ms) {
+		file->used_ms = files->now_ms;
+		DL_DELETE(files->by_use, file);
+		DL_APPEND(files->by_use, file);
+	}
+	files->last_found = file;
+	return file;
+}
+
+static void withdraw_for_retry(struct files *files)
+{
+	files->next_retry_ms = INT64_MAX;
+	for (struct code_file *file = files->by_use; file; file = file->next) {
+		if (!file->retry_ms || file->id == FILE_VDSO)
+			continue;
+		if (file->retry_ms > files->now_ms) {
+			retry_after(files, file, file->retry_ms - files->now_ms);
+			continue;
+		}
+		sampler_withdraw_file(files->sampler, file->id);
+		file->is_withdrawn = true;
+		file->retry_ms = 0;
+	}
+}
+
+void files_service(struct files *files, int64_t needed_since_ms)
+{
+	int64_t lately_ms = files->now_ms - LATELY_MS;
+
+	/* Uses are dated by the call before them, so that is what the limit is compared with. */
+	files->needed_since_ms =
+		needed_since_ms - LATELY_MS < lately_ms ? needed_since_ms - LATELY_MS : lately_ms;
+	files->now_ms = clock_monotonic_ms();
+	file_loader_service(files->loader);
+	if (files->now_ms >= files->next_retry_ms)
+		withdraw_for_retry(files);
+	while (HASH_COUNT(files->by_id) > MOST_FILES && evict_one(files))
+		continue;
+}

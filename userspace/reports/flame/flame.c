@@ -1,0 +1,234 @@
+/*
+ * The page's data is one zlib stream in base64, so no name is ever seen by the HTML parser. It
+ * holds a JSON header and its NUL, the tree's columns, then the rows of the result and of the
+ * baseline. flame_page/decode.js reads it.
+ */
+#include "reports/flame/flame.h"
+
+#include <resolv.h>
+#include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
+
+#include "formats/shown.h"
+#include "query/coverage.h"
+#include "query/moment.h"
+#include "reports/flame/flame_groups.h"
+#include "reports/flame/flame_tree.h"
+
+/* Browsers cannot hold a string of 512 MiB, and base64 adds a third. */
+#define MOST_PACKED_BYTES (256u << 20)
+#define MOST_STEPS 400
+/* A shorter step holds so few samples that the timeline would show only noise. */
+#define SHORTEST_STEP_MS 200
+#define DATA_MARK "@DATA@"
+
+__asm__(".pushsection .rodata\n"
+	"flame_template: .incbin \"" FLAME_TEMPLATE "\"\n"
+	".byte 0\n"
+	".popsection");
+extern const char flame_template[] __attribute__((visibility("hidden")));
+
+struct row {
+	uint32_t node;
+	uint32_t thread;
+	uint32_t step;
+	uint32_t sample;
+};
+
+/* The result or its baseline. */
+struct side {
+	const struct query_result *result;
+	int64_t step_ms; /* The baseline has no timeline, so it is one step. */
+	ARRAY(struct row) rows;
+};
+
+static void side_release(struct side *side)
+{
+	array_release(&side->rows);
+}
+
+static void add_rows(struct side *side, struct flame_tree *tree)
+{
+	const struct query_result *result = side->result;
+
+	array_reserve(&side->rows, result->samples.count);
+	array_for_each(sample, &result->samples) {
+		int64_t elapsed_ms = sample->time_ms - result->summary.window.since_ms;
+		struct row row = { .node = flame_tree_add(tree, result->profile, sample),
+				   .thread = sample->thread,
+				   .step = elapsed_ms / side->step_ms,
+				   .sample = sample - result->samples.items };
+
+		array_push(&side->rows, row);
+	}
+}
+
+/* A stable counting sort, by nodes or by threads, whose ids are below @limit. */
+static void sort_rows(struct side *side, bool by_node, uint32_t limit)
+{
+	AUTO(memory_release) size_t *next = memory_allocate((size_t)limit + 1, sizeof(*next));
+	struct row *sorted = memory_allocate(side->rows.count, sizeof(*sorted));
+
+	array_for_each(row, &side->rows)
+		next[(by_node ? row->node : row->thread) + 1]++;
+	for (uint32_t id = 1; id < limit; id++)
+		next[id] += next[id - 1];
+	array_for_each(row, &side->rows)
+		sorted[next[by_node ? row->node : row->thread]++] = *row;
+	free(side->rows.items);
+	side->rows.items = sorted;
+	side->rows.capacity = side->rows.count;
+}
+
+/* Sorted, and stored as differences from what is likely, the columns are mostly zeros. */
+static void encode_rows(struct side *side, const uint32_t *place, struct buffer *out)
+{
+	const struct sample *samples = side->result->samples.items;
+	uint64_t period = side->result->summary.stream.period;
+	const struct row origin = { 0 };
+	uint32_t last_node = 0;
+
+	array_for_each(row, &side->rows) {
+		row->node = place[row->node];
+		last_node = MAX(last_node, row->node);
+	}
+	sort_rows(side, false, side->result->profile->threads.count);
+	sort_rows(side, true, last_node + 1);
+	for (size_t i = 0; i < 3; i++) {
+		const struct row *last = &origin;
+
+		array_for_each(row, &side->rows) {
+			const int64_t changes[] = { (int64_t)row->node - last->node,
+						    (int64_t)row->thread - last->thread,
+						    (int64_t)row->step - last->step };
+
+			buffer_sleb(out, changes[i]);
+			last = row;
+		}
+	}
+	array_for_each(row, &side->rows)
+		buffer_uleb(out, samples[row->sample].count);
+	array_for_each(row, &side->rows)
+		buffer_sleb(out, (int64_t)(samples[row->sample].weight -
+					   samples[row->sample].count * period));
+}
+
+int64_t flame_step(struct window window)
+{
+	return moment_round_step(window.until_ms - window.since_ms, MOST_STEPS, SHORTEST_STEP_MS);
+}
+
+/* The page shows times in the zone in which it was written, wherever it is opened. */
+static json_t *describe_time(int64_t time_ms)
+{
+	return json_pack("[IIo]", (json_int_t)time_ms, (json_int_t)moment_zone_offset(time_ms),
+			 json_of_name(moment_format(time_ms, "%Z").text));
+}
+
+/* The times at which steps start, then the end of the last. */
+static json_t *describe_edges(struct window window, int64_t step_ms)
+{
+	json_t *edges = json_array();
+
+	for (int64_t at = window.since_ms; at < window.until_ms; at += step_ms)
+		json_array_append_new(edges, describe_time(at));
+	json_array_append_new(edges, describe_time(window.until_ms));
+	return edges;
+}
+
+/* How many milliseconds of each step were recorded, on any host. */
+static json_t *describe_recorded(const struct query_result *result, int64_t step_ms)
+{
+	struct window window = result->summary.window;
+	AUTO(array_release) coverage_list coverage = coverage_of_result(result);
+	json_t *recorded = json_array();
+
+	for (int64_t at = window.since_ms; at < window.until_ms; at += step_ms) {
+		int64_t sum = 0;
+
+		array_for_each(stretch, &coverage) {
+			struct window shared =
+				window_overlap(*stretch, (struct window){ at, at + step_ms });
+
+			sum += MAX(shared.until_ms - shared.since_ms, 0);
+		}
+		json_array_append_new(recorded, json_integer(sum));
+	}
+	return recorded;
+}
+
+static json_t *describe_side(const struct side *side)
+{
+	const struct query_summary *summary = &side->result->summary;
+	AUTO(memory_release) char *description = query_summary_describe(summary);
+
+	return json_pack("{so sI sI sI sf sf sf so so}", "description", json_of_name(description),
+			 "rows", (json_int_t)side->rows.count, "threads",
+			 (json_int_t)side->result->profile->threads.count, "period",
+			 (json_int_t)summary->stream.period, "lost", summary->lost_share,
+			 "truncated", summary->truncated_share, "unnamed", summary->unnamed_share,
+			 "edges", describe_edges(summary->window, side->step_ms), "recorded",
+			 describe_recorded(side->result, side->step_ms));
+}
+
+static void encode(const struct query_result *result, int64_t step_ms,
+		   const struct query_result *baseline, struct buffer *out)
+{
+	AUTO(flame_tree_release) struct flame_tree *tree = flame_tree_create(baseline != NULL);
+	AUTO(side_release) struct side after = { result, step_ms };
+	AUTO(side_release) struct side before = { baseline };
+	AUTO(buffer_release) struct buffer columns = { 0 };
+	const struct stream *stream = &result->summary.stream;
+
+	add_rows(&after, tree);
+	if (baseline) {
+		before.step_ms =
+			baseline->summary.window.until_ms - baseline->summary.window.since_ms;
+		add_rows(&before, tree);
+	}
+
+	json_auto_t *header = json_pack(
+		"{so so? so so sb}", "result", describe_side(&after), "baseline",
+		baseline ? describe_side(&before) : NULL, "groupings",
+		flame_groups_describe(result->profile, baseline ? baseline->profile : NULL),
+		"event", json_of_name(stream->event), "cpu", stream->event_kind == EVENT_CPU);
+	AUTO(memory_release) uint32_t *place = flame_tree_encode(tree, header, &columns);
+	AUTO(memory_release) char *text = json_dumps(header, JSON_COMPACT);
+
+	encode_rows(&after, place, &columns);
+	if (baseline)
+		encode_rows(&before, place, &columns);
+	buffer_string(out, text);
+	buffer_append(out, columns.bytes, columns.size);
+}
+
+struct error *flame_write(FILE *out, const struct query_result *result, int64_t step_ms,
+			  const struct query_result *baseline)
+{
+	AUTO(buffer_release) struct buffer data = { 0 };
+
+	encode(result, step_ms, baseline, &data);
+
+	uLongf size = compressBound(data.size);
+	AUTO(memory_release) uint8_t *packed = memory_allocate(size, 1);
+	int status = compress(packed, &size, data.bytes, data.size);
+
+	if (status != Z_OK)
+		return error_new("compressing the page's data: %s", zError(status));
+	if (size > MOST_PACKED_BYTES)
+		return error_remedy(error_new("the page would hold over %u MiB of samples, which "
+					      "browsers cannot load",
+					      MOST_PACKED_BYTES >> 20),
+				    "choose a shorter window, or add a filter");
+
+	size_t text_size = (size + 2) / 3 * 4 + 1;
+	AUTO(memory_release) char *text = memory_allocate(text_size, 1);
+	const char *mark = strstr(flame_template, DATA_MARK);
+
+	b64_ntop(packed, size, text, text_size);
+	fwrite(flame_template, 1, mark - flame_template, out);
+	fputs(text, out);
+	fputs(mark + strlen(DATA_MARK), out);
+	return NULL;
+}

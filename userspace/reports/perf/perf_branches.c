@@ -1,0 +1,218 @@
+#include "reports/perf/perf_branches.h"
+
+#include <string.h>
+
+static struct tally_node *node_at(const struct branches *branches, uint32_t node)
+{
+	return &branches->tally->nodes.items[node];
+}
+
+/* One past the table's symbols is "[truncated]". */
+static uint32_t symbol_of(const struct branches *branches, uint32_t node)
+{
+	uint32_t frame = node_at(branches, node)->frame;
+
+	return frame == TALLY_TRUNCATED ? branches->symbols->symbols.count
+					: branches->symbols->of_frame[frame];
+}
+
+const char *branches_name(const struct branches *branches, uint32_t symbol)
+{
+	if (symbol == branches->symbols->symbols.count)
+		return "[truncated]";
+	return profile_string(branches->profile, symbol_table_at(branches->symbols, symbol)->name);
+}
+
+void branches_init(struct branches *branches)
+{
+	branches->node_count = branches->tally->nodes.count;
+	branches->twins = memory_allocate(branches->node_count, sizeof(uint32_t));
+	branches->fork_of_symbol =
+		memory_allocate(branches->symbols->symbols.count + 1, sizeof(uint32_t));
+}
+
+void branches_release(struct branches *branches)
+{
+	array_release(&branches->positions);
+	array_release(&branches->forks);
+	array_release(&branches->reached);
+	array_release(&branches->originals);
+	free(branches->fork_of_symbol);
+	free(branches->twins);
+}
+
+static void begin_step(struct branches *branches)
+{
+	array_for_each(fork, &branches->forks)
+		branches->fork_of_symbol[fork->symbol] = 0;
+	branches->forks.count = branches->reached.count = 0;
+	branches->onward = (struct amount){ 0 };
+}
+
+static void reach(struct branches *branches, uint32_t node, struct amount amount)
+{
+	if (!amount.count)
+		return;
+
+	uint32_t symbol = symbol_of(branches, node);
+
+	if (!branches->fork_of_symbol[symbol]) {
+		array_push(&branches->forks, (struct branch){ symbol });
+		branches->fork_of_symbol[symbol] = branches->forks.count;
+	}
+
+	struct branch *fork = &branches->forks.items[branches->fork_of_symbol[symbol] - 1];
+
+	fork->count++;
+	amount_add(&fork->amount, amount);
+	amount_add(&branches->onward, amount);
+	array_push(&branches->reached, (struct position){ node, amount });
+}
+
+/* Reaches @node with the samples at and below it, less those that moved to its twin. */
+static void reach_subtree(struct branches *branches, uint32_t node)
+{
+	struct amount amount = node_at(branches, node)->total;
+
+	if (node < branches->node_count && branches->twins[node])
+		amount_subtract(&amount, node_at(branches, branches->twins[node])->total);
+	reach(branches, node, amount);
+}
+
+static void reach_callees(struct branches *branches, uint32_t node)
+{
+	for (uint32_t child = node_at(branches, node)->first_child; child;
+	     child = node_at(branches, child)->next_sibling)
+		reach_subtree(branches, child);
+}
+
+/* Gives @node a twin, and so all the nodes above it. */
+static uint32_t add_twins(struct branches *branches, uint32_t node)
+{
+	size_t first = branches->originals.count;
+
+	for (uint32_t at = node; at && !branches->twins[at]; at = node_at(branches, at)->parent)
+		array_push(&branches->originals, at);
+	for (size_t i = branches->originals.count; i > first; i--) {
+		uint32_t original = branches->originals.items[i - 1];
+		const struct tally_node *model = node_at(branches, original);
+
+		branches->twins[original] = tally_add_node(
+			branches->tally, branches->twins[model->parent], model->frame);
+	}
+	return branches->twins[node];
+}
+
+/*
+ * In perf, a row's self samples bring their whole stack, and the others start at the row's
+ * outermost frame. So the self samples move to a twin of the tree, which lasts for this row.
+ */
+static void start_at_callers(struct branches *branches, const struct tally_row *row, bool children)
+{
+	position_list *outermost = &branches->positions;
+
+	for (uint32_t node = row->first_node; node; node = node_at(branches, node)->next_of_row) {
+		struct amount self = node_at(branches, node)->self;
+
+		if (children && !node_at(branches, node)->outer)
+			array_push(outermost, (struct position){ node });
+		if (self.count) {
+			uint32_t twin = add_twins(branches, node);
+
+			node_at(branches, twin)->total = self;
+		}
+	}
+	for (size_t twin = branches->tally->nodes.count - 1; twin > branches->node_count; twin--)
+		amount_add(&node_at(branches, node_at(branches, twin)->parent)->total,
+			   node_at(branches, twin)->total);
+	if (row->self.count)
+		reach_callees(branches, branches->node_count);
+	while (outermost->count)
+		reach_subtree(branches, outermost->items[--outermost->count].node);
+}
+
+/* Each sample starts at the row's innermost frame in it. */
+static void start_at_callees(struct branches *branches, const struct tally_row *row, bool children)
+{
+	position_list *open = &branches->positions;
+
+	/* The list has a node's inner ones right before it, so their sums wait on a stack. */
+	for (uint32_t id = row->first_node; id; id = node_at(branches, id)->next_of_row) {
+		const struct tally_node *node = node_at(branches, id);
+		struct amount amount = node->total;
+
+		while (open->count && open->items[open->count - 1].node == id)
+			amount_subtract(&amount, open->items[--open->count].amount);
+		if (node->outer)
+			array_push(open, (struct position){ node->outer, node->total });
+		reach(branches, id, children ? amount : node->self);
+	}
+}
+
+void branches_start(struct branches *branches, const struct tally_row *row, bool children)
+{
+	array_for_each(original, &branches->originals)
+		branches->twins[*original] = 0;
+	branches->originals.count = branches->positions.count = 0;
+	branches->tally->nodes.count = branches->node_count;
+	begin_step(branches);
+	if (branches->to_callees)
+		start_at_callers(branches, row, children);
+	else
+		start_at_callees(branches, row, children);
+}
+
+void branches_step(struct branches *branches, const struct branch *from)
+{
+	begin_step(branches);
+	for (size_t i = 0; i < from->count; i++) {
+		struct position position = branches->positions.items[from->first + i];
+		uint32_t parent = node_at(branches, position.node)->parent;
+
+		if (branches->to_callees)
+			reach_callees(branches, position.node);
+		else if (node_at(branches, parent)->parent)
+			reach(branches, parent, position.amount);
+	}
+}
+
+static int compare_forks(const void *left, const void *right, void *branches)
+{
+	const struct branch *a = left, *b = right;
+
+	return COMPARE(b->amount.weight, a->amount.weight)
+		       ?: strcmp(branches_name(branches, a->symbol),
+				 branches_name(branches, b->symbol));
+}
+
+void branches_keep(struct branches *branches, uint64_t least)
+{
+	position_list *positions = &branches->positions;
+	size_t kept = 0;
+
+	array_for_each(fork, &branches->forks) {
+		branches->fork_of_symbol[fork->symbol] = 0;
+		if (fork->amount.weight >= least)
+			branches->forks.items[kept++] = *fork;
+	}
+	branches->forks.count = kept;
+	if (kept > 1)
+		qsort_r(branches->forks.items, kept, sizeof(struct branch), compare_forks,
+			branches);
+	array_reserve(positions, branches->reached.count);
+	array_for_each(fork, &branches->forks) {
+		branches->fork_of_symbol[fork->symbol] = fork - branches->forks.items + 1;
+		fork->first = positions->count;
+		positions->count += fork->count;
+		fork->count = 0;
+	}
+	array_for_each(position, &branches->reached) {
+		uint32_t index = branches->fork_of_symbol[symbol_of(branches, position->node)];
+
+		if (index) {
+			struct branch *fork = &branches->forks.items[index - 1];
+
+			positions->items[fork->first + fork->count++] = *position;
+		}
+	}
+}

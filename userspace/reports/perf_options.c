@@ -1,0 +1,88 @@
+#include "reports/perf_options.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/quantity.h"
+
+/* Perf takes any start of a word. Returns its index in @words, which ends in NULL, or -1. */
+static int find_word(const char *const *words, const char *start)
+{
+	for (int i = 0; *start && words[i]; i++) {
+		if (strncasecmp(words[i], start, strlen(start)) == 0)
+			return i;
+	}
+	return -1;
+}
+
+struct error *perf_parse_sort(const char *text, struct perf_options *out)
+{
+	static const char *const names[] = { "comm", "dso", "symbol", "pid", "tid", NULL };
+	AUTO(memory_release) char *copy = string_copy(text);
+	unsigned seen = 0;
+
+	out->key_count = 0;
+	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+		int key = find_word(names, word + strspn(word, " "));
+
+		if (key < 0)
+			return error_usage(
+				"cannot sort by '%s'; the keys are comm, dso, symbol, pid "
+				"and tid",
+				word);
+		if (!(seen & 1U << key))
+			out->keys[out->key_count++] = key;
+		seen |= 1U << key;
+	}
+	return NULL;
+}
+
+struct error *perf_parse_percent(const char *text, double *out)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end == text || end[*end == '%'] || !(percent >= 0 && percent <= 100))
+		return error_usage("'%s' is not a percentage from 0 to 100", text);
+	*out = percent;
+	return NULL;
+}
+
+static struct error *parse_graph_word(const char *word, struct graph_options *out)
+{
+	static const char *const styles[] = { "graph", "fractal", "flat", "folded", "none", NULL };
+	static const char *const orders[] = { "caller", "callee", NULL };
+	static const char *const values[] = { "percent", "period", "count", NULL };
+	int style = find_word(styles, word), order = find_word(orders, word);
+	int value = find_word(values, word);
+
+	if (style >= 0)
+		out->style = style;
+	else if (order >= 0)
+		out->order = ORDER_CALLER + order;
+	else if (value >= 0)
+		out->value = value;
+	else if (strcmp(word, "function") != 0)
+		return error_usage("-g does not take '%s'; write it like graph,0.5,caller, with "
+				   "graph, fractal, flat, folded or none",
+				   word);
+	return NULL;
+}
+
+struct error *perf_parse_graph(const char *text, struct graph_options *out)
+{
+	AUTO(memory_release) char *copy = string_copy(text);
+	struct error *err = NULL;
+	int numbers = 0;
+
+	for (char *rest = copy, *word; !err && (word = strsep(&rest, ","));) {
+		if (!isdigit((unsigned char)*word) && *word != '.')
+			err = parse_graph_word(word, out);
+		else if (numbers++)
+			err = quantity_parse_integer(word, 0, INT32_MAX, &out->branch_limit);
+		else
+			err = perf_parse_percent(word, &out->threshold);
+	}
+	return err;
+}

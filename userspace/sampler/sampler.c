@@ -1,0 +1,314 @@
+#include "sampler/sampler.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/vfs.h>
+#include <xxhash.h>
+
+#include "base/io.h"
+#include "runtimes/cpython/cpython.h"
+#include "sampler.skel.h"
+
+enum {
+	/* The ring holds a second of samples this large, beside copies of stacks. */
+	RING_BYTES_PER_SAMPLE = 1024,
+	LEAST_RING_BYTES = 2 << 20,
+	MOST_RING_BYTES = 64 << 20,
+	CHECK_ATTEMPTS = 100,
+	LRU_ENTRIES_PER_CPU = 128,
+};
+
+struct sampler {
+	struct sampler_bpf *bpf;
+	struct ring_buffer *ring;
+	struct arena_line *arena;
+	size_t arena_lines;
+	size_t memory;
+	uint64_t lost_taken;
+	sampler_reader *reader;
+	void *context;
+};
+
+static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
+	__attribute__((format(printf, 2, 0)));
+
+static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	return level != LIBBPF_DEBUG && getenv("STACKLOG_DEBUG")
+		       ? vfprintf(stderr, format, arguments)
+		       : 0;
+}
+
+static uint32_t ring_size(int64_t frequency)
+{
+	int64_t wanted = sysconf(_SC_NPROCESSORS_ONLN) * frequency * RING_BYTES_PER_SAMPLE;
+	uint32_t size = LEAST_RING_BYTES;
+
+	while (size < wanted && size < MOST_RING_BYTES)
+		size *= 2;
+	return size;
+}
+
+static enum scope_kind scope_of(const struct capture_settings *settings)
+{
+	if (settings->command_pid)
+		return SCOPE_COMMAND;
+	if (settings->pid)
+		return SCOPE_PROCESS;
+	return settings->cgroup ? SCOPE_CGROUP : SCOPE_MACHINE;
+}
+
+/* Each CPU sets entries aside, and a map that they exhaust forgets while it is nearly empty. */
+static void make_room_for_cpus(struct bpf_map *lru)
+{
+	uint32_t set_aside = sysconf(_SC_NPROCESSORS_ONLN) * LRU_ENTRIES_PER_CPU;
+
+	bpf_map__set_max_entries(lru, bpf_map__max_entries(lru) + set_aside);
+}
+
+static struct error *configure(struct sampler *sampler, const struct capture_settings *settings)
+{
+	AUTO(buffer_release) struct buffer boot = { 0 };
+	struct error *err = io_read_file("/proc/sys/kernel/random/boot_id", 64, &boot);
+	if (err)
+		return error_remedy(err, "mount /proc");
+
+	struct sampler_bpf *bpf = sampler->bpf;
+	struct sampler_settings *fixed = &bpf->rodata->settings;
+
+	*fixed = (struct sampler_settings){
+		.boot_seed = XXH3_64bits(boot.bytes, boot.size),
+		.ring_bytes = ring_size(settings->frequency),
+		.scope = scope_of(settings),
+		.scope_pid = settings->pid,
+		.frame_pointers_only = settings->frame_pointers_only,
+		.copy_environment = settings->label_variables.count > 0,
+		.copy_arguments = settings->store_command_lines,
+		.walk_python = !settings->skip_python,
+	};
+	memcpy(fixed->python_layouts, cpython_layouts, sizeof(cpython_layouts));
+	arc4random_buf(&fixed->file_seed, sizeof(fixed->file_seed));
+	sampler->arena_lines = settings->frame_pointers_only
+				       ? 1
+				       : settings->table_bytes / sizeof(struct arena_line);
+	bpf_map__set_max_entries(bpf->maps.ring, fixed->ring_bytes);
+	bpf_map__set_max_entries(bpf->maps.arena, sampler->arena_lines);
+	make_room_for_cpus(bpf->maps.seen);
+	make_room_for_cpus(bpf->maps.python_threads);
+	bpf_program__set_autoload(bpf->progs.stacklog_fork, fixed->scope == SCOPE_COMMAND);
+	return NULL;
+}
+
+static struct error *check_address(struct sampler *sampler, uint64_t address)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
+
+	for (int attempt = 0; attempt < CHECK_ATTEMPTS && run.retval == CHECK_BUSY; attempt++) {
+		if (bpf_prog_test_run_opts(bpf_program__fd(sampler->bpf->progs.stacklog_check),
+					   &run))
+			return error_os(errno, "checking the sampler");
+	}
+	if (run.retval != CHECK_AGREES)
+		return error_new(
+			"this kernel arranges a process's mappings in a way that the sampler "
+			"does not know; upgrade stacklog");
+	return NULL;
+}
+
+/* Tries our own code, a library, the heap, the stack and the vdso. */
+static struct error *check_mapping_walk(struct sampler *sampler)
+{
+	const uint64_t addresses[] = { (uintptr_t)check_mapping_walk, (uintptr_t)stderr,
+				       (uintptr_t)sampler, (uintptr_t)&sampler,
+				       getauxval(AT_SYSINFO_EHDR) };
+	struct error *err = NULL;
+
+	for (size_t i = 0; !err && i < COUNT_OF(addresses); i++)
+		err = addresses[i] ? check_address(sampler, addresses[i]) : NULL;
+	return err;
+}
+
+static struct error *follow_command(struct sampler *sampler, pid_t pid)
+{
+	AUTO(fd_release) int process = pidfd_open(pid, 0);
+
+	sampler->bpf->links.stacklog_fork = bpf_program__attach(sampler->bpf->progs.stacklog_fork);
+	if (process < 0 || !sampler->bpf->links.stacklog_fork ||
+	    bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.marks), &process, &(uint32_t){ 1 },
+				BPF_ANY))
+		return error_os(errno, "following the command");
+	return NULL;
+}
+
+static struct error *follow_cgroup(struct sampler *sampler, const char *path)
+{
+	AUTO(fd_release) int cgroup = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs system;
+
+	if (cgroup < 0)
+		return error_remedy(error_os(errno, "opening cgroup %s", path),
+				    "give its directory, such as /sys/fs/cgroup/system.slice");
+	if (fstatfs(cgroup, &system) || system.f_type != CGROUP2_SUPER_MAGIC)
+		return error_new("%s is not a cgroup v2 directory; findmnt -t cgroup2 shows where "
+				 "those are",
+				 path);
+	if (bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.scope_cgroup), &(uint32_t){ 0 },
+				&cgroup, BPF_ANY))
+		return error_os(errno, "following cgroup %s", path);
+	return NULL;
+}
+
+static int read_record(void *context, void *record, size_t size)
+{
+	struct sampler *sampler = context;
+
+	return sampler->reader(sampler->context, record, size) ? 0 : -EAGAIN;
+}
+
+static struct error *map_memory(struct sampler *sampler)
+{
+	void *arena =
+		mmap(NULL, sampler->arena_lines * sizeof(struct arena_line), PROT_READ | PROT_WRITE,
+		     MAP_SHARED, bpf_map__fd(sampler->bpf->maps.arena), 0);
+
+	if (arena == MAP_FAILED)
+		return error_os(errno, "mapping the unwind tables");
+	sampler->arena = arena;
+	sampler->ring = ring_buffer__new(sampler_ring_fd(sampler), read_record, sampler, NULL);
+	return sampler->ring ? NULL : error_os(errno, "mapping the ring buffer");
+}
+
+/* Older kernels state nothing for a ring buffer, so its size is taken from the map. */
+static size_t measure_map(const struct bpf_map *map)
+{
+	static const char field[] = "memlock:";
+
+	if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
+		return bpf_map__max_entries(map);
+
+	AUTO(memory_release) char *path = string_format("/proc/self/fdinfo/%d", bpf_map__fd(map));
+	AUTO(buffer_release) struct buffer info = { 0 };
+	AUTO(error_release) struct error *err = io_read_file(path, 4096, &info);
+	const char *line = err ? NULL : strstr((const char *)info.bytes, field);
+
+	return line ? strtoull(line + strlen(field), NULL, 10) : 0;
+}
+
+struct error *sampler_load(const struct capture_settings *settings, sampler_reader *reader,
+			   void *context, struct sampler **out)
+{
+	AUTO(sampler_release) struct sampler *sampler = memory_allocate(1, sizeof(*sampler));
+
+	/* Else libbpf seeks a type that this kernel lacks in modules, which takes CAP_SYS_ADMIN. */
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = "/sys/kernel/btf/vmlinux");
+
+	libbpf_set_print(print_if_asked);
+	*sampler = (struct sampler){ sampler_bpf__open_opts(&options), .reader = reader,
+				     .context = context };
+	if (!sampler->bpf)
+		return error_os(errno, "opening the sampler");
+
+	struct error *err = configure(sampler, settings);
+	if (err)
+		return err;
+	if (sampler_bpf__load(sampler->bpf))
+		return error_remedy(
+			error_os(errno, "the kernel refused the sampler"), "%s",
+			errno == EPERM
+				? "it needs root outside any user namespace or seccomp filter"
+				: "run again with STACKLOG_DEBUG=1 for its reasons");
+	/* Loading parsed all of the kernel's BTF. */
+	malloc_trim(0);
+
+	err = check_mapping_walk(sampler);
+	if (!err)
+		err = map_memory(sampler);
+	if (!err && settings->command_pid)
+		err = follow_command(sampler, (pid_t)settings->command_pid);
+	if (!err && settings->cgroup)
+		err = follow_cgroup(sampler, settings->cgroup);
+	if (err)
+		return err;
+
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, sampler->bpf->obj) sampler->memory += measure_map(map);
+	*out = TAKE(sampler);
+	return NULL;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	ring_buffer__free(sampler->ring);
+	if (sampler->arena)
+		munmap(sampler->arena, sampler->arena_lines * sizeof(struct arena_line));
+	sampler_bpf__destroy(sampler->bpf);
+	free(sampler);
+}
+
+int sampler_program(const struct sampler *sampler)
+{
+	return bpf_program__fd(sampler->bpf->progs.stacklog_sample);
+}
+
+int sampler_ring_fd(const struct sampler *sampler)
+{
+	return bpf_map__fd(sampler->bpf->maps.ring);
+}
+
+bool sampler_drain(struct sampler *sampler)
+{
+	return ring_buffer__consume(sampler->ring) >= 0;
+}
+
+uint64_t sampler_take_lost(struct sampler *sampler)
+{
+	uint64_t before = sampler->lost_taken;
+
+	sampler->lost_taken =
+		__atomic_load_n(&sampler->bpf->bss->shared.lost_ring_full, __ATOMIC_RELAXED);
+	return sampler->lost_taken - before;
+}
+
+size_t sampler_memory(const struct sampler *sampler)
+{
+	return sampler->memory;
+}
+
+struct arena_line *sampler_arena(const struct sampler *sampler, size_t *line_count)
+{
+	*line_count = sampler->arena_lines;
+	return sampler->arena;
+}
+
+/* If the map is full, the sampler announces the file again, and so has this tried again. */
+void sampler_publish_file(struct sampler *sampler, uint64_t id, const struct file_entry *entry)
+{
+	bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.files), &id, entry, BPF_ANY);
+}
+
+void sampler_withdraw_file(struct sampler *sampler, uint64_t id)
+{
+	bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.files), &id);
+	sampler_cancel_walks(sampler);
+}
+
+void sampler_cancel_walks(struct sampler *sampler)
+{
+	__atomic_fetch_add(&sampler->bpf->bss->shared.epoch, 1, __ATOMIC_SEQ_CST);
+}
+
+void sampler_forget(struct sampler *sampler, uint64_t key)
+{
+	bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.seen), &key);
+}
