@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "store/batch.h"
+#include "store/bulk.h"
 
 int scene_set_up(void **state)
 {
@@ -100,11 +100,11 @@ void scene_record(struct scene *scene, int since_second, int until_second, uint6
 void scene_save(struct scene *scene, const char *name)
 {
 	AUTO(memory_release) char *path = string_format("%s/%s", scene->directory, name);
-	struct store_batch batch = { scene->profile,         &scene->stream,
-				     scene->samples.items,   scene->samples.count,
-				     scene->intervals.items, scene->intervals.count };
+	struct store_bulk batch = { scene->profile,         &scene->stream,
+				    scene->samples.items,   scene->samples.count,
+				    scene->intervals.items, scene->intervals.count };
 
-	assert_null(store_batch_import(&batch, path));
+	assert_null(store_bulk_import(&batch, path));
 	profile_destroy(scene->profile);
 	scene->profile = profile_create();
 	scene->samples.count = scene->intervals.count = 0;

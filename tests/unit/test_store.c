@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "store/batch.h"
+#include "store/bulk.h"
 #include "store_checks.h"
 
 static void every_field_comes_back_live_and_sealed(void **state)
@@ -66,14 +66,14 @@ static void batches_make_slices_and_segments(void **state)
 		AUTO(profile_release) struct profile *profile = profile_create();
 		AUTO(memory_release)
 		struct sample *samples = memory_allocate(count, sizeof(*samples));
-		struct store_batch batch = { profile, &made_stream, samples, count };
+		struct store_bulk batch = { profile, &made_stream, samples, count };
 
 		for (uint32_t i = 0; i < count; i++) {
 			samples[i] = maker_sample(&maker, profile, i);
 			reading_add(&maker.made, profile, &samples[i]);
 		}
-		assert_ok(store_batch_export(&batch, fd));
-		assert_ok(store_batch_import(&batch, path));
+		assert_ok(store_bulk_export(&batch, fd));
+		assert_ok(store_bulk_import(&batch, path));
 		assert_store_holds(slice, &maker.made);
 		assert_store_holds(path, &maker.made);
 	}
@@ -85,10 +85,9 @@ static void a_failed_import_leaves_no_trace(void **state)
 	AUTO(scratch_release) char *path = scratch_create();
 	AUTO(memory_release) char *inner = string_format("%s/store", path);
 	AUTO(profile_release) struct profile *profile = profile_create();
-	struct store_batch batch = { profile, &made_stream, &(struct sample){ INT64_MAX, 1, 1 },
-				     1 };
+	struct store_bulk batch = { profile, &made_stream, &(struct sample){ INT64_MAX, 1, 1 }, 1 };
 
-	assert_fails_with(store_batch_import(&batch, inner), "years from 1970");
+	assert_fails_with(store_bulk_import(&batch, inner), "years from 1970");
 	assert_int_equal(count_files(path, "*"), 0);
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "store/batch.h"
+#include "store/bulk.h"
 
 struct slicer {
 	int fd;
@@ -46,12 +46,12 @@ static void take_sample(void *context, const struct sample *sample)
 static void write_batch(void *context)
 {
 	struct slicer *slicer = context;
-	const struct store_batch batch = { slicer->profile,         &slicer->summary->stream,
-					   slicer->samples.items,   slicer->samples.count,
-					   slicer->intervals.items, slicer->intervals.count };
+	const struct store_bulk batch = { slicer->profile,         &slicer->summary->stream,
+					  slicer->samples.items,   slicer->samples.count,
+					  slicer->intervals.items, slicer->intervals.count };
 
 	if (!slicer->err && (batch.sample_count || batch.interval_count))
-		slicer->err = store_batch_export(&batch, slicer->fd);
+		slicer->err = store_bulk_export(&batch, slicer->fd);
 	slicer->samples.count = slicer->intervals.count = 0;
 }
 

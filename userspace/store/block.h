@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
-#include "store/window.h"
+#include "store/time_window.h"
 
 #define STORE_FORMAT_VERSION 1
 #define BLOCK_MOST_BYTES (64 << 20)

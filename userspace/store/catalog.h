@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "store/window.h"
+#include "store/time_window.h"
 
 enum file_kind {
 	FILE_SEALED,

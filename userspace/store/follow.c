@@ -139,7 +139,7 @@ static struct error *catch_up(struct store_follower *follower)
 
 static const struct store_flush *hand_over(struct store_follower *follower)
 {
-	struct records *records = &follower->segment.records;
+	struct sample_block *records = &follower->segment.records;
 
 	if (follower->renamer)
 		renamer_apply(follower->renamer, records->samples.items, records->samples.count);

@@ -27,7 +27,7 @@ struct ledger ledger_create(void)
 				.wall_clock_ms = now / NS_PER_MS };
 }
 
-void ledger_add(struct ledger *ledger, const struct records *records)
+void ledger_add(struct ledger *ledger, const struct sample_block *records)
 {
 	array_for_each(sample, &records->samples)
 		ledger->samples += sample->count;

@@ -1,7 +1,7 @@
 /* What a segment says of itself, in its first block and again in its seal. */
 #pragma once
 
-#include "store/records.h"
+#include "store/sample_block.h"
 
 /*
  * Running totals since the store was made. Each segment carries them on from the one before, so
@@ -32,7 +32,7 @@ struct manifest {
 
 /* That of a new store. */
 struct ledger ledger_create(void);
-void ledger_add(struct ledger *ledger, const struct records *records);
+void ledger_add(struct ledger *ledger, const struct sample_block *records);
 /* Brings the age up to now. */
 void ledger_advance(struct ledger *ledger);
 

@@ -20,7 +20,7 @@ static bool is_wanted(const struct scan *scan, const struct block *block)
 	       window_meets(scan->window, block->header.span);
 }
 
-static struct error *visit_intervals(const struct scan *scan, const struct records *records)
+static struct error *visit_intervals(const struct scan *scan, const struct sample_block *records)
 {
 	const struct store_visitor *visitor = scan->visitor;
 	struct error *err = NULL;
@@ -36,7 +36,7 @@ static struct error *visit_intervals(const struct scan *scan, const struct recor
 	return err;
 }
 
-static struct error *visit_records(const struct scan *scan, const struct records *records)
+static struct error *visit_records(const struct scan *scan, const struct sample_block *records)
 {
 	const struct store_visitor *visitor = scan->visitor;
 	struct error *err = visit_intervals(scan, records);
@@ -49,7 +49,7 @@ static struct error *visit_records(const struct scan *scan, const struct records
 static bool read_window(const struct scan *scan, struct segment *segment, const struct block *block,
 			struct renamer *renamer)
 {
-	struct records *records = &segment->records;
+	struct sample_block *records = &segment->records;
 	size_t kept = 0;
 
 	if (!is_wanted(scan, block) || !segment_read_samples(segment, block))

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
-#include "store/window.h"
+#include "store/time_window.h"
 
 struct store_summary {
 	struct window span; /* Empty if nothing was recorded. */

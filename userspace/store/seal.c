@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "base/io.h"
-#include "store/tally.h"
+#include "store/rollup.h"
 
 static struct error *encode_ending(struct segment *segment, const struct block *last,
 				   const struct ledger *now, struct buffer *out)
@@ -13,7 +13,7 @@ static struct error *encode_ending(struct segment *segment, const struct block *
 	struct manifest manifest = { .ledger = *now };
 
 	segment_read_opening(segment, &manifest);
-	tally_segment(segment, last, &manifest, out);
+	rollup_segment(segment, last, &manifest, out);
 	manifest.ledger.age_ms = now->age_ms;
 	manifest.ledger.boot_clock_ms = now->boot_clock_ms;
 	manifest.ledger.wall_clock_ms = now->wall_clock_ms;

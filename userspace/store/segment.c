@@ -62,7 +62,7 @@ void segment_release(struct segment *segment)
 	dictionary_decoder_destroy(segment->decoder);
 	profile_destroy(segment->profile);
 	block_body_release(&segment->body);
-	records_release(&segment->records);
+	sample_block_release(&segment->records);
 	*segment = SEGMENT_CLOSED;
 }
 
@@ -178,7 +178,7 @@ void segment_load_dictionary(struct segment *segment, uint64_t end)
 bool segment_read_records(struct segment *segment, const struct block *block)
 {
 	bool is_sound = block_read(segment->fd, block, &segment->body) &&
-			records_decode(&segment->body, &block->header, &segment->records);
+			sample_block_decode(&segment->body, &block->header, &segment->records);
 
 	segment->is_damaged |= !is_sound;
 	return is_sound;

@@ -16,7 +16,7 @@ struct segment {
 	struct dictionary_decoder *decoder;
 	uint64_t dictionary_end; /* The blocks before this are in the profile. */
 	struct block_body body;
-	struct records records; /* Those of the block last read. */
+	struct sample_block records; /* Those of the block last read. */
 };
 
 #define SEGMENT_CLOSED ((struct segment){ .fd = -1 })

@@ -14,17 +14,17 @@ struct error *segment_encoder_start(struct segment_encoder *encoder, const struc
 		manifest, (struct block_header){ .kind = BLOCK_OPENING, .tag = encoder->tag }, out);
 }
 
-struct error *segment_encoder_add(struct segment_encoder *encoder, struct records *records,
+struct error *segment_encoder_add(struct segment_encoder *encoder, struct sample_block *records,
 				  struct buffer *out)
 {
 	struct block_header header = { .kind = BLOCK_SAMPLES, .tag = encoder->tag };
 
-	if (records->samples.count > RECORDS_MOST_SAMPLES)
-		return error_new("over the limit of %d samples in one flush", RECORDS_MOST_SAMPLES);
-	records_sort(records);
+	if (records->samples.count > BLOCK_MOST_SAMPLES)
+		return error_new("over the limit of %d samples in one flush", BLOCK_MOST_SAMPLES);
+	sample_block_sort(records);
 	return dictionary_encode(encoder->dictionary, encoder->tag, records->samples.items,
 				 records->samples.count, out)
-		       ?: records_encode(records, header, out);
+		       ?: sample_block_encode(records, header, out);
 }
 
 void segment_encoder_release(struct segment_encoder *encoder)

@@ -13,6 +13,6 @@ struct segment_encoder {
 struct error *segment_encoder_start(struct segment_encoder *encoder, const struct profile *profile,
 				    const struct manifest *manifest, struct buffer *out);
 /* Appends the blocks of one flush. It reorders and renumbers the samples. */
-struct error *segment_encoder_add(struct segment_encoder *encoder, struct records *records,
+struct error *segment_encoder_add(struct segment_encoder *encoder, struct sample_block *records,
 				  struct buffer *out);
 void segment_encoder_release(struct segment_encoder *encoder);

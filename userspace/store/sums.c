@@ -177,13 +177,13 @@ static size_t put_image(struct block_draft *draft, const struct sums_builder *bu
 	return count;
 }
 
-struct error *sums_encode(struct sums_builder *builder, const struct records *records,
+struct error *sums_encode(struct sums_builder *builder, const struct sample_block *records,
 			  struct block_header header, struct buffer *out)
 {
 	struct block_draft draft = { 0 };
 	size_t count = builder->rows.count;
 
-	records_put_intervals(&draft, records, header.span);
+	sample_block_put_intervals(&draft, records, header.span);
 	draft_put(&draft, SUMS_WHOLE, builder->whole.count);
 	draft_put(&draft, SUMS_WHOLE, builder->whole.weight);
 	draft_put(&draft, SUMS_WHOLE, builder->truncated);
@@ -249,7 +249,7 @@ static void get_image(struct block_body *body, struct sums *out)
 
 bool sums_decode(struct block_body *body, struct window span, struct sums *out)
 {
-	if (!records_get_intervals(body, span, &out->records))
+	if (!sample_block_get_intervals(body, span, &out->records))
 		return false;
 	out->profile = profile_create();
 	out->view.samples = body_get(body, SUMS_WHOLE);
@@ -270,5 +270,5 @@ void sums_release(struct sums *sums)
 	profile_destroy(TAKE(sums->profile));
 	array_release(&sums->functions);
 	array_release(&sums->awaited);
-	records_release(&sums->records);
+	sample_block_release(&sums->records);
 }

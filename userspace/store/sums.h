@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/reader.h"
-#include "store/records.h"
+#include "store/sample_block.h"
 
 #define SUMS_MOST_FUNCTIONS (1 << 20)
 
@@ -26,7 +26,7 @@ DEFINE_RELEASE(sums_builder, sums_builder_destroy)
 
 void sums_builder_add(struct sums_builder *builder, uint32_t stack, struct sums_amount amount);
 /* Of @records, only the intervals are used. */
-struct error *sums_encode(struct sums_builder *builder, const struct records *records,
+struct error *sums_encode(struct sums_builder *builder, const struct sample_block *records,
 			  struct block_header header, struct buffer *out);
 
 /* A block as read. Zeroed is empty. */
@@ -35,7 +35,7 @@ struct sums {
 	struct store_sums view;
 	ARRAY(struct store_function_sum) functions;
 	ARRAY(uint64_t) awaited; /* Late names for these processes would make it wrong. */
-	struct records records;
+	struct sample_block records;
 };
 
 bool sums_decode(struct block_body *body, struct window span, struct sums *out);

@@ -30,7 +30,7 @@ struct store_writer {
 	struct profile *profile;
 	uint64_t generation;
 	/* The intervals are those that could not be written, then the one being flushed. */
-	struct records pending;
+	struct sample_block pending;
 	struct name_queue names;
 	bool is_failing;
 
@@ -54,7 +54,7 @@ static void start_dictionary(struct store_writer *writer)
 static void writer_destroy(struct store_writer *writer)
 {
 	profile_destroy(writer->profile);
-	records_release(&writer->pending);
+	sample_block_release(&writer->pending);
 	name_queue_release(&writer->names);
 	fd_release(&writer->lock);
 	catalog_release(&writer->catalog);
@@ -194,7 +194,7 @@ static struct error *write_pending(struct store_writer *writer)
 }
 
 /* Keeps each loss with its own interval. A long outage is remembered more and more coarsely. */
-static void count_loss(struct records *pending)
+static void count_loss(struct sample_block *pending)
 {
 	struct interval *intervals = pending->intervals.items;
 	size_t count = pending->intervals.count;

@@ -10,7 +10,7 @@
 #include "formats/folded/folded.h"
 #include "formats/perf_script/perf_script.h"
 #include "query/moment.h"
-#include "store/batch.h"
+#include "store/bulk.h"
 
 #define FORMAT_NAMES "perf-script|folded"
 
@@ -182,11 +182,11 @@ static struct error *run(int argc, char **argv)
 	if (err)
 		return err;
 
-	const struct store_batch batch = { import.profile,         &import.stream,
-					   import.samples.items,   import.samples.count,
-					   import.intervals.items, import.intervals.count };
+	const struct store_bulk batch = { import.profile,         &import.stream,
+					  import.samples.items,   import.samples.count,
+					  import.intervals.items, import.intervals.count };
 
-	err = store_batch_import(&batch, request.store);
+	err = store_bulk_import(&batch, request.store);
 	if (!err)
 		note_outcome(&import);
 	return err;

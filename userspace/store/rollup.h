@@ -7,5 +7,5 @@
  * Reads every sample, adds it to @seal's ledger, and appends to @out those of BLOCK_TOTALS and
  * BLOCK_SUMS that are worth their bytes. @last is the block that @out will follow.
  */
-void tally_segment(struct segment *segment, const struct block *last, struct manifest *seal,
-		   struct buffer *out);
+void rollup_segment(struct segment *segment, const struct block *last, struct manifest *seal,
+		    struct buffer *out);

@@ -1,4 +1,4 @@
-#include "store/batch.h"
+#include "store/bulk.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,43 +19,43 @@ static struct error *drain(struct buffer *bytes, int fd)
 }
 
 /* Writes all but the seal, which it leaves ready in @manifest and @seal. */
-static struct error *write_blocks(const struct store_batch *batch, int fd,
-				  struct manifest *manifest, struct block_header *seal)
+static struct error *write_blocks(const struct store_bulk *bulk, int fd, struct manifest *manifest,
+				  struct block_header *seal)
 {
 	AUTO(segment_encoder_release) struct segment_encoder encoder = { 0 };
-	AUTO(records_release) struct records records = { 0 };
+	AUTO(sample_block_release) struct sample_block records = { 0 };
 	AUTO(buffer_release) struct buffer bytes = { 0 };
-	struct error *err = segment_encoder_start(&encoder, batch->profile, manifest, &bytes);
+	struct error *err = segment_encoder_start(&encoder, bulk->profile, manifest, &bytes);
 	size_t sample = 0, interval = 0;
 
 	*seal = (struct block_header){ .kind = BLOCK_SEAL, .tag = encoder.tag };
-	while (!err && (sample < batch->sample_count || interval < batch->interval_count)) {
+	while (!err && (sample < bulk->sample_count || interval < bulk->interval_count)) {
 		records.samples.count = records.intervals.count = 0;
-		while (sample < batch->sample_count && records.samples.count < BLOCK_SAMPLE_COUNT)
-			array_push(&records.samples, batch->samples[sample++]);
-		while (interval < batch->interval_count &&
+		while (sample < bulk->sample_count && records.samples.count < BLOCK_SAMPLE_COUNT)
+			array_push(&records.samples, bulk->samples[sample++]);
+		while (interval < bulk->interval_count &&
 		       records.intervals.count < BLOCK_INTERVAL_COUNT)
-			array_push(&records.intervals, batch->intervals[interval++]);
+			array_push(&records.intervals, bulk->intervals[interval++]);
 		ledger_add(&manifest->ledger, &records);
-		window_extend(&seal->span, records_span(&records));
+		window_extend(&seal->span, sample_block_span(&records));
 		err = segment_encoder_add(&encoder, &records, &bytes) ?: drain(&bytes, fd);
 	}
 	return err ?: drain(&bytes, fd);
 }
 
-struct error *store_batch_export(const struct store_batch *batch, int fd)
+struct error *store_bulk_export(const struct store_bulk *bulk, int fd)
 {
 	AUTO(buffer_release) struct buffer bytes = { 0 };
-	struct manifest manifest = { *batch->stream };
+	struct manifest manifest = { *bulk->stream };
 	struct block_header seal;
 
-	return write_blocks(batch, fd, &manifest, &seal) ?:
+	return write_blocks(bulk, fd, &manifest, &seal) ?:
 		       manifest_encode(&manifest, seal, &bytes) ?: drain(&bytes, fd);
 }
 
-static struct error *add_segment(const struct store_batch *batch, struct catalog *catalog)
+static struct error *add_segment(const struct store_bulk *bulk, struct catalog *catalog)
 {
-	struct manifest manifest = { *batch->stream };
+	struct manifest manifest = { *bulk->stream };
 	struct store_file file = { FILE_PARTIAL };
 	struct block_header seal;
 
@@ -66,14 +66,14 @@ static struct error *add_segment(const struct store_batch *batch, struct catalog
 	AUTO(fd_release) int fd = catalog_open_file(catalog, &file, O_WRONLY | O_CREAT | O_EXCL);
 	if (fd < 0)
 		return error_os(errno, "creating a segment");
-	err = write_blocks(batch, fd, &manifest, &seal)
+	err = write_blocks(bulk, fd, &manifest, &seal)
 		      ?: seal_segment(catalog, file, &manifest.ledger);
 	if (err)
 		catalog_remove(catalog, &file);
 	return err;
 }
 
-struct error *store_batch_import(const struct store_batch *batch, const char *directory)
+struct error *store_bulk_import(const struct store_bulk *bulk, const char *directory)
 {
 	AUTO(catalog_release) struct catalog catalog = CATALOG_CLOSED;
 	AUTO(fd_release) int lock = -1;
@@ -82,7 +82,7 @@ struct error *store_batch_import(const struct store_batch *batch, const char *di
 	struct error *err = catalog_lock(directory, &catalog, &lock);
 	if (err)
 		return err;
-	err = add_segment(batch, &catalog);
+	err = add_segment(bulk, &catalog);
 	if (err && is_new)
 		catalog_remove_empty(&catalog);
 	return err ? error_wrap(err, "importing into %s", directory) : NULL;

@@ -1,8 +1,8 @@
-#include "store/records.h"
+#include "store/sample_block.h"
 
 #include <sys/param.h>
 
-enum records_column {
+enum sample_block_column {
 	COLUMN_INTERVALS,
 	COLUMN_SETTINGS,
 	COLUMN_RUNS,
@@ -13,13 +13,13 @@ enum records_column {
 	COLUMN_STACKS_LOW,
 };
 
-void records_release(struct records *records)
+void sample_block_release(struct sample_block *records)
 {
 	array_release(&records->samples);
 	array_release(&records->intervals);
 }
 
-struct window records_span(const struct records *records)
+struct window sample_block_span(const struct sample_block *records)
 {
 	struct window span = { 0 };
 
@@ -46,7 +46,7 @@ static int compare_samples(const void *left_pointer, const void *right_pointer)
 }
 
 /* On one CPU, samples are a period apart and mostly of the thread before. */
-void records_sort(struct records *records)
+void sample_block_sort(struct sample_block *records)
 {
 	array_sort(&records->samples, compare_samples);
 }
@@ -61,8 +61,8 @@ void interval_merge(struct interval *interval, const struct interval *later)
 	interval->agent_memory_bytes = later->agent_memory_bytes;
 }
 
-void records_put_intervals(struct block_draft *draft, const struct records *records,
-			   struct window span)
+void sample_block_put_intervals(struct block_draft *draft, const struct sample_block *records,
+				struct window span)
 {
 	array_for_each(interval, &records->intervals) {
 		uint64_t present = 0;
@@ -82,7 +82,8 @@ void records_put_intervals(struct block_draft *draft, const struct records *reco
 	}
 }
 
-bool records_get_intervals(struct block_body *body, struct window span, struct records *out)
+bool sample_block_get_intervals(struct block_body *body, struct window span,
+				struct sample_block *out)
 {
 	uint64_t room = span.until_ms - span.since_ms;
 
@@ -92,7 +93,7 @@ bool records_get_intervals(struct block_body *body, struct window span, struct r
 		uint64_t length = body_get(body, COLUMN_INTERVALS);
 
 		if (start > room || length > room - start ||
-		    out->intervals.count == RECORDS_MOST_INTERVALS)
+		    out->intervals.count == BLOCK_MOST_INTERVALS)
 			return false;
 
 		struct interval interval = { .since_ms = span.since_ms + (int64_t)start };
@@ -118,7 +119,7 @@ struct settings {
 	uint64_t fresh_stack; /* From here on, stacks make their first appearance in order. */
 };
 
-static struct settings choose_settings(const struct records *records)
+static struct settings choose_settings(const struct sample_block *records)
 {
 	struct settings settings = { 0 };
 	size_t count = records->samples.count;
@@ -148,7 +149,7 @@ static size_t put_run(struct block_draft *draft, const struct sample *samples, s
 	return length;
 }
 
-static void put_samples(struct block_draft *draft, const struct records *records,
+static void put_samples(struct block_draft *draft, const struct sample_block *records,
 			const struct block_header *header)
 {
 	struct settings settings = choose_settings(records);
@@ -188,16 +189,16 @@ static void put_samples(struct block_draft *draft, const struct records *records
 	}
 }
 
-struct error *records_encode(const struct records *records, struct block_header header,
-			     struct buffer *out)
+struct error *sample_block_encode(const struct sample_block *records, struct block_header header,
+				  struct buffer *out)
 {
 	struct block_draft draft = { 0 };
 
 	if (header.kind == BLOCK_SAMPLES)
-		header.span = records_span(records);
+		header.span = sample_block_span(records);
 	if (!window_is_storable(header.span))
 		return error_new("a time is more than 285,000 years from 1970");
-	records_put_intervals(&draft, records, header.span);
+	sample_block_put_intervals(&draft, records, header.span);
 	if (records->samples.count)
 		put_samples(&draft, records, &header);
 	return block_encode(header, &draft, out);
@@ -226,7 +227,7 @@ static void get_sample(struct block_body *body, const struct block_header *heade
 }
 
 static bool get_samples(struct block_body *body, const struct block_header *header,
-			struct records *out)
+			struct sample_block *out)
 {
 	struct settings settings = { .period = body_get(body, COLUMN_SETTINGS) };
 	struct sample sample = { 0 };
@@ -239,7 +240,7 @@ static bool get_samples(struct block_body *body, const struct block_header *head
 		uint64_t run = body_get(body, COLUMN_RUNS), length = run / 2;
 
 		if (length > body->columns[COLUMN_THREADS].left ||
-		    length > RECORDS_MOST_SAMPLES - out->samples.count)
+		    length > BLOCK_MOST_SAMPLES - out->samples.count)
 			return false;
 		array_reserve(&out->samples, length);
 		sample.time_ms = header->span.since_ms;
@@ -259,9 +260,10 @@ static bool get_samples(struct block_body *body, const struct block_header *head
 	return !body->failed;
 }
 
-bool records_decode(struct block_body *body, const struct block_header *header, struct records *out)
+bool sample_block_decode(struct block_body *body, const struct block_header *header,
+			 struct sample_block *out)
 {
 	out->samples.count = 0;
-	return records_get_intervals(body, header->span, out) &&
+	return sample_block_get_intervals(body, header->span, out) &&
 	       (!body_has(body, COLUMN_RUNS) || get_samples(body, header, out));
 }
