@@ -12,6 +12,7 @@ struct sample {
 	uint32_t thread;
 	uint32_t stack;
 	uint32_t cpu;
+	uint32_t event; /* Its number among the events of the recording. The first is 0. */
 };
 
 /* The values of these enums are stored: add to the end. */
