@@ -13,11 +13,13 @@ $(BUILD)/demo: tools/demo.c
 	@mkdir -p $(@D)
 	$(CC) $(WARNINGS) -O2 -fomit-frame-pointer $< -o $@
 
+# A user's machine may lack root or a package, so only STRICT=1, as in CI, fails for a skip.
 test:
 	@tools/setup build test
 	@echo "Building."
 	@$(MAKE) $(PARALLEL_MAKE_FLAGS) WERROR=1 test-build
-	@tools/run-tests --unit $(UNIT_TESTS) --fuzz $(FUZZ_PROGRAMS) --pytest $(BUILD)
+	@tools/run-tests --unit $(UNIT_TESTS) --fuzz $(FUZZ_PROGRAMS) --pytest $(BUILD) \
+		$(if $(STRICT),,--allow-any-skip)
 
 # Spelled out, because unit.mk is read after this file.
 test-build: all fuzz-build $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
