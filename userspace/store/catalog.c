@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define LOCK_NAME "stacklog.lock"
 #define DIRECTORY_MODE 0750
 #define FILE_MODE 0640
 #define LISTING_ATTEMPTS 8
@@ -179,7 +178,7 @@ struct error *catalog_lock(const char *path, struct catalog *out, int *lock)
 	struct flock whole = { .l_type = F_WRLCK };
 	struct error *err = make_directory(path) ?: catalog_open(path, out);
 
-	if (!err && (*lock = open_name(out, LOCK_NAME, O_RDWR | O_CREAT)) < 0)
+	if (!err && (*lock = open_name(out, CATALOG_LOCK_NAME, O_RDWR | O_CREAT)) < 0)
 		err = error_os(errno, "writing to the store %s", path);
 	if (err && error_number(err) == ENOENT)
 		return error_remedy(err, "create the directory above it first");
@@ -195,14 +194,14 @@ struct error *catalog_lock(const char *path, struct catalog *out, int *lock)
 
 void catalog_remove_empty(const struct catalog *catalog)
 {
-	unlinkat(catalog->fd, LOCK_NAME, 0);
+	unlinkat(catalog->fd, CATALOG_LOCK_NAME, 0);
 	rmdir(catalog->path);
 }
 
 bool catalog_probe_lock(const struct catalog *catalog, bool *is_held)
 {
 	struct flock whole = { .l_type = F_RDLCK };
-	AUTO(fd_release) int fd = open_name(catalog, LOCK_NAME, O_RDONLY);
+	AUTO(fd_release) int fd = open_name(catalog, CATALOG_LOCK_NAME, O_RDONLY);
 	bool exists = fd >= 0 || errno != ENOENT;
 
 	*is_held = fd >= 0 && !fcntl(fd, F_OFD_GETLK, &whole) && whole.l_type != F_UNLCK;

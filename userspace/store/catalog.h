@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "store/time_window.h"
 
+#define CATALOG_LOCK_NAME "stacklog.lock"
+
 enum file_kind {
 	FILE_SEALED,
 	FILE_OPEN,    /* Being written, or left so by a crash. */

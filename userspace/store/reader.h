@@ -1,6 +1,8 @@
 /* Reads a store, or a slice that was exported as one file. Needs no lock and no privilege. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
@@ -76,6 +78,11 @@ void store_close(struct store *store);
 DEFINE_RELEASE(store, store_close)
 
 const struct store_summary *store_summary(const struct store *store);
+const char *store_path(const struct store *store);
+/* True only if they are known to have been written apart, so that neither copies the other. */
+bool store_is_unrelated(const struct store *left, const struct store *right);
+/* Whether @file is the slice, or one of the files of the store, under whatever name. */
+bool store_has_file(const struct store *store, const struct stat *file);
 /* Counts from when the store was made, so retention never lowers them. */
 struct store_counts {
 	uint64_t samples;
