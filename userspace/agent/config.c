@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "profile/label_limits.h"
 #include "profile/profile.h"
 #include "store/reader.h"
 
@@ -12,8 +13,7 @@
 #define HOUR_MS (3600 * MS_PER_SECOND)
 
 enum {
-	MOST_FREQUENCY = 20000,
-	MOST_LABELS = 32
+	MOST_FREQUENCY = 20000
 };
 
 enum key {
@@ -190,12 +190,14 @@ static struct error *add_item(string_list *list, const char *value, bool has_val
 				   (int)length, value);
 	array_for_each(item, list) {
 		if (strncmp(*item, value, length + 1) == 0)
-			return set_text(item, value, SIZE_MAX);
+			return label_check_limits(value, 0) ?: set_text(item, value, SIZE_MAX);
 	}
-	if (list->count == MOST_LABELS)
-		return error_usage("there can be %d at most", MOST_LABELS);
-	array_push(list, string_copy(value));
-	return NULL;
+
+	struct error *err = label_check_limits(value, list->count);
+
+	if (!err)
+		array_push(list, string_copy(value));
+	return err;
 }
 
 struct error *config_set(struct config *config, int key, const char *value)

@@ -85,8 +85,13 @@ struct error *options_configure(const struct options *options, struct config *ou
 		path = CONFIG_DEFAULT_PATH;
 	if (path)
 		err = config_read_file(out, path);
-	for (size_t i = 0; !err && i < options->flags.count; i++)
-		err = config_set(out, options->flags.items[i].key, options->flags.items[i].value);
+	for (size_t i = 0; !err && i < options->flags.count; i++) {
+		const struct flag *flag = &options->flags.items[i];
+
+		err = config_set(out, flag->key, flag->value);
+		if (err)
+			err = error_wrap(err, "--%s", config_option(flag->key)->name);
+	}
 	if (!err && !!options->command + !!out->capture.pid + !!out->capture.cgroup > 1)
 		err = error_usage("give only one of --pid, --cgroup and a command");
 	return err;

@@ -5,11 +5,11 @@
 #include "base/buffer.h"
 #include "base/lru.h"
 #include "labels/cgroup_names.h"
+#include "profile/label_limits.h"
 #include "sampler/record_path.h"
 
 enum {
-	BUDGET_BYTES = 2 << 20,
-	LONGEST_VALUE = 4096,
+	BUDGET_BYTES = 2 << 20
 };
 
 struct owner {
@@ -64,7 +64,7 @@ static void add_pair(struct buffer *pairs, const char *key, const char *value)
 	if (!*value)
 		return;
 	buffer_string(pairs, key);
-	buffer_append(pairs, value, MIN(strlen(value), LONGEST_VALUE));
+	buffer_append(pairs, value, MIN(strlen(value), LABEL_MOST_BYTES));
 	buffer_u8(pairs, 0);
 }
 
@@ -96,8 +96,8 @@ static const char *find_variable(struct cursor environment, const char *name)
 void labels_learn_process(struct labels *labels, uint64_t process, struct cursor environment,
 			  struct cursor arguments)
 {
-	char line[LONGEST_VALUE + 1] = "";
-	size_t length = MIN(arguments.left, LONGEST_VALUE);
+	char line[LABEL_MOST_BYTES + 1] = "";
+	size_t length = MIN(arguments.left, LABEL_MOST_BYTES);
 	struct buffer pairs = { 0 };
 
 	array_for_each(name, &labels->settings->label_variables)

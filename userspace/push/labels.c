@@ -81,9 +81,12 @@ struct error *push_labels_add(push_labels *labels, const char *assignment)
 	if (is_given(labels, name))
 		return error_usage("%s is given twice", name);
 	if (strlen(value) > VALUE_LIMIT)
-		return error_usage("the value of %s is over %d bytes", name, VALUE_LIMIT);
+		return error_usage("the value of %s is over the server's limit of %d bytes", name,
+				   VALUE_LIMIT);
 	if (labels->count == OPERATOR_LIMIT)
-		return error_usage("at most %d can be given", OPERATOR_LIMIT);
+		return error_usage(
+			"there can be %d at most, which with ours makes the server's limit of %d",
+			OPERATOR_LIMIT, LABEL_LIMIT);
 	array_push(labels, (struct push_label){ TAKE(name), TAKE(value) });
 	return NULL;
 }

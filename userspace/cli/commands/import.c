@@ -9,6 +9,7 @@
 #include "cli/render/terminal.h"
 #include "formats/folded/folded.h"
 #include "formats/perf_script/perf_script.h"
+#include "profile/label_limits.h"
 #include "query/moment.h"
 #include "store/bulk.h"
 
@@ -83,10 +84,25 @@ static void check_request(const struct request *request, struct argp_state *stat
 		argp_error(state, "--event is for --format perf-script");
 	if (request->options.duration_ms > DURATION_LIMIT_MS)
 		argp_error(state, "--duration can be at most 1h");
-	array_for_each(label, &request->labels) {
-		if (**label == '=' || !strchr(*label, '='))
-			argp_error(state, "--label: '%s' is not KEY=VALUE", *label);
+}
+
+/* As in the agent's settings, a later value of a key replaces the earlier. */
+static struct error *add_label(struct request *request, char *label)
+{
+	size_t key_length = strcspn(label, "=");
+
+	if (!key_length || !label[key_length])
+		return error_usage("'%s' is not KEY=VALUE", label);
+	array_for_each(earlier, &request->labels) {
+		if (strncmp(*earlier, label, key_length + 1) == 0) {
+			log_note("--label: a later value of %.*s overrides an earlier one",
+				 (int)key_length, label);
+			*earlier = label;
+			return label_check_limits(label, 0);
+		}
 	}
+	array_push(&request->labels, label);
+	return label_check_limits(label, request->labels.count - 1);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -112,7 +128,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	else if (key == OPTION_HOST)
 		given->host = argument;
 	else if (key == OPTION_LABEL)
-		array_push(&request->labels, argument);
+		option_check("label", add_label(request, argument));
 	else if (key == ARGP_KEY_ARG && !request->path)
 		request->path = argument;
 	else if (key == ARGP_KEY_END)
