@@ -1,7 +1,7 @@
 /* Generates small ELF files. One segment loads the whole file, and all of it is executable. */
 #pragma once
 
-#include "elf/contents.h"
+#include "elf/structure.h"
 
 #define FIXTURE_BASE 0x400000
 /* The address of the first section. */

@@ -7,18 +7,18 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
-#include "elf/symbol_table.h"
+#include "elf/symbol_section.h"
 
 /* From least use to most. */
-enum content {
-	CONTENT_NONE,
-	CONTENT_SYMBOLS,
-	CONTENT_DWARF,
+enum detail {
+	DETAIL_NONE,
+	DETAIL_SYMBOLS,
+	DETAIL_DWARF,
 };
 
 struct found_file {
 	int fd;
-	enum content content;
+	enum detail detail;
 	char build_id[ELF_BUILD_ID_TEXT];
 };
 
@@ -37,7 +37,7 @@ struct locator {
 
 struct search {
 	const char *build_id, *path;
-	enum content wanted;
+	enum detail wanted;
 	struct found_file best;
 };
 
@@ -74,9 +74,9 @@ static struct found_file examine(const char *path)
 	if (err)
 		return file;
 	if (elf_file_section(elf, ".debug_info") || elf_file_section(elf, ".zdebug_info"))
-		file.content = CONTENT_DWARF;
+		file.detail = DETAIL_DWARF;
 	else if (elf_full_symbols(elf).symbols.size)
-		file.content = CONTENT_SYMBOLS;
+		file.detail = DETAIL_SYMBOLS;
 	memcpy(file.build_id, elf->build_id, sizeof(file.build_id));
 	file.fd = fd_take(&fd);
 	return file;
@@ -84,7 +84,7 @@ static struct found_file examine(const char *path)
 
 static bool is_done(const struct search *search)
 {
-	return search->best.content >= search->wanted;
+	return search->best.detail >= search->wanted;
 }
 
 /* @expected says that the file's name or place promises this build. */
@@ -101,7 +101,7 @@ static void consider(struct search *search, const char *path, bool expected)
 				 "(build id %s, not %s)",
 				 path, search->path, file.build_id[0] ? file.build_id : "none",
 				 search->build_id);
-	} else if (file.content > search->best.content) {
+	} else if (file.detail > search->best.detail) {
 		fd_release(&search->best.fd);
 		search->best = file;
 		return;
@@ -130,7 +130,7 @@ static void scan_directory(struct locator *locator, const char *directory)
 
 		struct found_file file = examine(entry->fts_path);
 
-		if (file.content)
+		if (file.detail)
 			array_push(&locator->loose,
 				   (struct loose_file){ string_copy(entry->fts_path),
 							string_copy(file.build_id) });
@@ -159,7 +159,7 @@ static void consider_loose_files(struct locator *locator, struct search *search)
 	}
 	/* Say why the file that the user probably meant is of no use. */
 	array_for_each(file, &locator->loose) {
-		if (!search->best.content && is_named_after(file->path, search->path))
+		if (!search->best.detail && is_named_after(file->path, search->path))
 			consider(search, file->path, true);
 	}
 }
@@ -204,8 +204,7 @@ int locator_open(struct locator *locator, const char *build_id, const char *path
 	const struct debuginfo_options *options = &locator->options;
 	struct search search = { build_id,
 				 path,
-				 options->inlined || options->lines ? CONTENT_DWARF
-								    : CONTENT_SYMBOLS,
+				 options->inlined || options->lines ? DETAIL_DWARF : DETAIL_SYMBOLS,
 				 { -1 } };
 
 	if (!is_build_id(build_id))

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "debuginfo/dwarf_index.h"
-#include "elf/contents.h"
+#include "elf/structure.h"
 #include "symbols/demangle.h"
 #include "symbols/symtab.h"
 

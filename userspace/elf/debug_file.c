@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "base/io.h"
-#include "elf/window.h"
+#include "elf/elf_reader.h"
 
 #define MAX_EMBEDDED_BYTES (64 << 20)
 /* xz -9 declares a dictionary of 64 MiB, of which a small file touches little. */
@@ -24,25 +24,25 @@ static bool read_debug_link(const struct elf_file *elf, struct debug_link *link)
 	if (!section)
 		return false;
 
-	AUTO(elf_window_release) struct elf_window window = elf_window_stream(elf, section->range);
+	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(elf, section->range);
 
-	elf_window_string(&window, 0, link->name);
+	elf_reader_string(&reader, 0, link->name);
 	return link->name[0] && !strchr(link->name, '/') &&
-	       elf_window_read(&window, (strlen(link->name) + 4) & ~(size_t)3, &link->checksum,
+	       elf_reader_read(&reader, (strlen(link->name) + 4) & ~(size_t)3, &link->checksum,
 			       sizeof(link->checksum));
 }
 
 static bool has_checksum(const struct elf_file *file, uint32_t expected)
 {
-	AUTO(elf_window_release)
-	struct elf_window window =
-		elf_window_stream(file, (struct elf_range){ .size = file->size });
+	AUTO(elf_reader_release)
+	struct elf_reader reader =
+		elf_reader_stream(file, (struct elf_range){ .size = file->size });
 	uint32_t checksum = 0;
 
 	if (file->size > MAX_CHECKSUMMED_BYTES)
 		return false;
 	for (uint64_t at = 0; at < file->size; at += ELF_STREAM_STRIDE) {
-		struct cursor in = elf_window_view(&window, at, ELF_STREAM_STRIDE);
+		struct cursor in = elf_reader_view(&reader, at, ELF_STREAM_STRIDE);
 
 		checksum = crc32_z(checksum, in.at, in.left);
 	}
@@ -110,7 +110,7 @@ char *elf_build_id_path(const char *directory, const char *build_id)
 	return string_format("%s/.build-id/%.2s/%s.debug", directory, build_id, build_id + 2);
 }
 
-static bool decompress(struct elf_window *window, struct buffer *out)
+static bool decompress(struct elf_reader *reader, struct buffer *out)
 {
 	AUTO(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
 	lzma_ret status = lzma_stream_decoder(&stream, MAX_DECODER_BYTES, 0);
@@ -118,7 +118,7 @@ static bool decompress(struct elf_window *window, struct buffer *out)
 	while (status == LZMA_OK && out->size < MAX_EMBEDDED_BYTES) {
 		if (!stream.avail_in) {
 			struct cursor in =
-				elf_window_view(window, stream.total_in, ELF_STREAM_STRIDE);
+				elf_reader_view(reader, stream.total_in, ELF_STREAM_STRIDE);
 
 			stream.next_in = in.at;
 			stream.avail_in = in.left;
@@ -137,11 +137,11 @@ struct elf_file *elf_file_open_embedded(const struct elf_file *elf)
 	if (!section)
 		return NULL;
 
-	AUTO(elf_window_release) struct elf_window window = elf_window_stream(elf, section->range);
+	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(elf, section->range);
 	AUTO(buffer_release) struct buffer image = { 0 };
 	struct elf_file *embedded = NULL;
 
-	if (decompress(&window, &image))
+	if (decompress(&reader, &image))
 		error_free(elf_file_open_image(&image, &embedded));
 	return embedded;
 }

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "elf/window.h"
+#include "elf/elf_reader.h"
 
 #define MAX_DYNAMIC_ENTRIES 4096
 
@@ -12,9 +12,9 @@ uint64_t elf_dynamic_value(const struct elf_file *elf, int64_t tag)
 	if (!segment)
 		return 0;
 
-	AUTO(elf_window_release) struct elf_window window = elf_window_stream(elf, segment->range);
+	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(elf, segment->range);
 	Elf64_Dyn entry;
-	struct cursor in = elf_window_view(&window, 0, MAX_DYNAMIC_ENTRIES * sizeof(entry));
+	struct cursor in = elf_reader_view(&reader, 0, MAX_DYNAMIC_ENTRIES * sizeof(entry));
 
 	while (cursor_read(&in, &entry, sizeof(entry)) && entry.d_tag != DT_NULL) {
 		if (entry.d_tag == tag)
@@ -30,14 +30,14 @@ struct elf_range elf_dynamic_range(const struct elf_file *elf, int64_t address_t
 			      elf_dynamic_value(elf, size_tag));
 }
 
-static struct elf_window open_relocations(const struct elf_file *elf)
+static struct elf_reader open_relocations(const struct elf_file *elf)
 {
-	return elf_window_stream(elf, elf_dynamic_range(elf, DT_RELA, DT_RELASZ));
+	return elf_reader_stream(elf, elf_dynamic_range(elf, DT_RELA, DT_RELASZ));
 }
 
-static bool next_relative(struct elf_window *relocations, uint64_t *position, Elf64_Rela *out)
+static bool next_relative(struct elf_reader *relocations, uint64_t *position, Elf64_Rela *out)
 {
-	while (elf_window_read(relocations, *position, out, sizeof(*out))) {
+	while (elf_reader_read(relocations, *position, out, sizeof(*out))) {
 		*position += sizeof(*out);
 		if (ELF64_R_TYPE(out->r_info) == R_X86_64_RELATIVE)
 			return true;
@@ -55,7 +55,7 @@ size_t elf_read_pointers(const struct elf_file *elf, struct elf_range range, uin
 	for (size_t i = 0; i < count; i++)
 		missing += !out[i];
 
-	AUTO(elf_window_release) struct elf_window relocations = open_relocations(elf);
+	AUTO(elf_reader_release) struct elf_reader relocations = open_relocations(elf);
 	Elf64_Rela entry;
 
 	for (uint64_t at = 0; missing && next_relative(&relocations, &at, &entry);) {
@@ -78,7 +78,7 @@ uint64_t elf_read_pointer(const struct elf_file *elf, uint64_t address)
 
 uint64_t elf_find_relocated_pointer(const struct elf_file *elf, uint64_t value)
 {
-	AUTO(elf_window_release) struct elf_window relocations = open_relocations(elf);
+	AUTO(elf_reader_release) struct elf_reader relocations = open_relocations(elf);
 	Elf64_Rela entry;
 
 	for (uint64_t at = 0; next_relative(&relocations, &at, &entry);) {

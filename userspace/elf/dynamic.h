@@ -1,7 +1,7 @@
 /* What the dynamic loader reads, which is there even in a file without section headers. */
 #pragma once
 
-#include "elf/contents.h"
+#include "elf/structure.h"
 
 /* The value of @tag in the dynamic segment, or 0. */
 uint64_t elf_dynamic_value(const struct elf_file *elf, int64_t tag);

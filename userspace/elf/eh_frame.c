@@ -45,11 +45,11 @@ static struct elf_range locate_by_header(const struct elf_file *elf, uint64_t *c
 	if (!segment)
 		return (struct elf_range){ 0 };
 
-	AUTO(elf_window_release) struct elf_window window = elf_window_stream(elf, segment->range);
+	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(elf, segment->range);
 	struct {
 		uint8_t version, pointer_encoding, count_encoding, table_encoding;
 	} header;
-	struct cursor in = elf_window_view(&window, 0, 32);
+	struct cursor in = elf_reader_view(&reader, 0, 32);
 	uint64_t address, stated;
 
 	if (!cursor_read(&in, &header, sizeof(header)) || header.version != 1 ||
@@ -70,14 +70,14 @@ struct eh_frame eh_frame_open(const struct elf_file *elf)
 		.current.position = UINT64_MAX,
 	};
 
-	frame.window = elf_window_stream(
+	frame.reader = elf_reader_stream(
 		elf, section ? section->range : locate_by_header(elf, &frame.functions_left));
 	return frame;
 }
 
 void eh_frame_release(struct eh_frame *frame)
 {
-	elf_window_release(&frame->window);
+	elf_reader_release(&frame->reader);
 	intern_release(&frame->commons);
 }
 
@@ -155,10 +155,10 @@ bool eh_frame_next(struct eh_frame *frame, struct eh_function *out)
 	uint32_t length, distance;
 
 	while (frame->functions_left &&
-	       elf_window_read(&frame->window, frame->position, &length, sizeof(length)) &&
+	       elf_reader_read(&frame->reader, frame->position, &length, sizeof(length)) &&
 	       length <= MAX_ENTRY_BYTES) {
 		uint64_t start = frame->position, body = start + sizeof(length);
-		struct cursor in = elf_window_view(&frame->window, body, length);
+		struct cursor in = elf_reader_view(&frame->reader, body, length);
 
 		if (in.left < length || !cursor_u32(&in, &distance))
 			break;
@@ -170,7 +170,7 @@ bool eh_frame_next(struct eh_frame *frame, struct eh_function *out)
 		frame->functions_left--;
 		if (distance <= body && select_common(frame, body - distance) &&
 		    read_function(&frame->current,
-				  frame->window.range.address + body + sizeof(distance), in, out))
+				  frame->reader.range.address + body + sizeof(distance), in, out))
 			return true;
 	}
 	return false;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "elf/window.h"
+#include "elf/elf_reader.h"
 
 /* A CIE: what FDEs have in common. */
 struct eh_common {
@@ -26,7 +26,7 @@ struct eh_function {
 };
 
 struct eh_frame {
-	struct elf_window window;
+	struct elf_reader reader;
 	uint64_t position;
 	uint64_t functions_left;
 	struct intern commons;

@@ -1,4 +1,4 @@
-#include "elf/contents.h"
+#include "elf/structure.h"
 
 #include <errno.h>
 #include <gelf.h>

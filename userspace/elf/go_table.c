@@ -55,11 +55,11 @@ static uint64_t search_data(const struct elf_file *elf, uint32_t flags, const vo
 		if (segment->type != PT_LOAD || (segment->flags & flags) != flags)
 			continue;
 
-		AUTO(elf_window_release)
-		struct elf_window window = elf_window_stream(elf, segment->range);
+		AUTO(elf_reader_release)
+		struct elf_reader reader = elf_reader_stream(elf, segment->range);
 
 		for (uint64_t at = 0;
-		     tries < MAX_FALSE_MATCHES && elf_window_find(&window, pattern, size, &at);
+		     tries < MAX_FALSE_MATCHES && elf_reader_find(&reader, pattern, size, &at);
 		     at++, tries++) {
 			if (accept(elf, segment->range.address + at))
 				return segment->range.address + at;
@@ -135,8 +135,8 @@ struct go_table go_table_open(const struct elf_file *elf)
 	uint64_t text = find_text(elf, address);
 
 	return (struct go_table){
-		.index = elf_window_stream(elf, functions),
-		.records = elf_window_stream(elf, functions),
+		.index = elf_reader_stream(elf, functions),
+		.records = elf_reader_stream(elf, functions),
 		.names = elf_range_part(all, header.names, header.units - header.names),
 		.values = elf_range_part(all, header.values, header.functions - header.values),
 		.text = text,
@@ -148,8 +148,8 @@ struct go_table go_table_open(const struct elf_file *elf)
 
 void go_table_release(struct go_table *table)
 {
-	elf_window_release(&table->index);
-	elf_window_release(&table->records);
+	elf_reader_release(&table->index);
+	elf_reader_release(&table->records);
 }
 
 bool go_table_next(struct go_table *table, struct go_function *out)
@@ -158,9 +158,9 @@ bool go_table_next(struct go_table *table, struct go_function *out)
 	struct record record = { 0 };
 
 	if (table->next >= table->count ||
-	    !elf_window_read(&table->index, table->next++ * sizeof(*entries), entries,
+	    !elf_reader_read(&table->index, table->next++ * sizeof(*entries), entries,
 			     sizeof(entries)) ||
-	    !elf_window_read(&table->records, entries[0].record, &record,
+	    !elf_reader_read(&table->records, entries[0].record, &record,
 			     offsetof(struct record, rest) + table->flags_at + 1) ||
 	    entries[1].start < entries[0].start || record.start != entries[0].start)
 		return false;

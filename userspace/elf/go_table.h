@@ -1,10 +1,10 @@
 /* The function table that Go's runtime needs, and so no stripping removes. From Go 1.18 on. */
 #pragma once
 
-#include "elf/window.h"
+#include "elf/elf_reader.h"
 
 struct go_table {
-	struct elf_window index, records;
+	struct elf_reader index, records;
 	struct elf_range names;
 	struct elf_range values; /* The tables that give a value for each instruction. */
 	uint64_t text;           /* The address that the functions count from. */

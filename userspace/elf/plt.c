@@ -2,19 +2,19 @@
 #include "elf/plt.h"
 
 #include "elf/dynamic.h"
+#include "elf/elf_reader.h"
 #include "elf/instruction.h"
-#include "elf/symbol_table.h"
-#include "elf/window.h"
+#include "elf/symbol_section.h"
 
 #define STUB_ALIGNMENT 8
 #define MAX_PLT_BYTES (4 << 20)
 
 /* With IBT the lazy half of a stub stands alone, and says only which relocation it is for. */
-static uint64_t slot_of_relocation(struct elf_window *relocations, uint64_t number)
+static uint64_t slot_of_relocation(struct elf_reader *relocations, uint64_t number)
 {
 	Elf64_Rela entry;
 
-	return elf_window_read(relocations, number * sizeof(entry), &entry, sizeof(entry))
+	return elf_reader_read(relocations, number * sizeof(entry), &entry, sizeof(entry))
 		       ? entry.r_offset
 		       : 0;
 }
@@ -27,7 +27,7 @@ static struct elf_range section_range(const struct elf_file *elf, const char *na
 }
 
 /* A stub ends at the first aligned address after a jump. Its size is 0 if it is no stub. */
-static struct plt_stub read_stub(struct elf_window *code, struct elf_window *relocations,
+static struct plt_stub read_stub(struct elf_reader *code, struct elf_reader *relocations,
 				 uint64_t *position)
 {
 	struct plt_stub stub = { code->range.address + *position };
@@ -37,7 +37,7 @@ static struct plt_stub read_stub(struct elf_window *code, struct elf_window *rel
 	while (!jumped || *position % STUB_ALIGNMENT) {
 		uint64_t address = code->range.address + *position;
 
-		if (!instruction_decode(elf_window_view(code, *position, MAX_INSTRUCTION_BYTES),
+		if (!instruction_decode(elf_reader_view(code, *position, MAX_INSTRUCTION_BYTES),
 					address, &instruction)) {
 			*position = code->range.size;
 			return stub;
@@ -60,12 +60,12 @@ static struct plt_stub read_stub(struct elf_window *code, struct elf_window *rel
 void plt_list_stubs(const struct elf_file *elf, plt_stubs *out)
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	AUTO(elf_window_release)
-	struct elf_window relocations = elf_window_stream(elf, section_range(elf, ".rela.plt"));
+	AUTO(elf_reader_release)
+	struct elf_reader relocations = elf_reader_stream(elf, section_range(elf, ".rela.plt"));
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		AUTO(elf_window_release)
-		struct elf_window code = elf_window_stream(
+		AUTO(elf_reader_release)
+		struct elf_reader code = elf_reader_stream(
 			elf, elf_range_part(section_range(elf, names[i]), 0, MAX_PLT_BYTES));
 
 		for (uint64_t position = 0; position < code.range.size;) {
@@ -86,13 +86,13 @@ static int compare_slots(const void *left, const void *right)
 
 static void apply_relocations(const struct elf_file *elf, struct elf_range range, plt_stubs *stubs)
 {
-	AUTO(elf_window_release) struct elf_window relocations = elf_window_stream(elf, range);
-	AUTO(elf_window_release)
-	struct elf_window symbols = elf_window_scattered(elf, elf_dynamic_symbols(elf).symbols);
+	AUTO(elf_reader_release) struct elf_reader relocations = elf_reader_stream(elf, range);
+	AUTO(elf_reader_release)
+	struct elf_reader symbols = elf_reader_scattered(elf, elf_dynamic_symbols(elf).symbols);
 	Elf64_Rela entry;
 	Elf64_Sym symbol;
 
-	for (uint64_t at = 0; elf_window_read(&relocations, at, &entry, sizeof(entry));
+	for (uint64_t at = 0; elf_reader_read(&relocations, at, &entry, sizeof(entry));
 	     at += sizeof(entry)) {
 		struct plt_stub key = { .slot = entry.r_offset };
 		struct plt_stub *stub =
@@ -102,7 +102,7 @@ static void apply_relocations(const struct elf_file *elf, struct elf_range range
 			continue;
 		if (ELF64_R_TYPE(entry.r_info) == R_X86_64_IRELATIVE)
 			stub->resolver = entry.r_addend;
-		else if (elf_window_read(&symbols, ELF64_R_SYM(entry.r_info) * sizeof(symbol),
+		else if (elf_reader_read(&symbols, ELF64_R_SYM(entry.r_info) * sizeof(symbol),
 					 &symbol, sizeof(symbol)))
 			stub->name = symbol.st_name;
 	}

@@ -1,7 +1,7 @@
 /* The stubs through which a file calls functions that are found at run time. */
 #pragma once
 
-#include "elf/contents.h"
+#include "elf/structure.h"
 
 struct plt_stub {
 	uint64_t address;

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/io.h"
-#include "elf/contents.h"
+#include "elf/structure.h"
 #include "images/file_open.h"
 #include "profile/profile.h"
 #include "runtimes/cpython/cpython.h"

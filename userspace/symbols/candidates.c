@@ -5,7 +5,7 @@
 #include "elf/eh_frame.h"
 #include "elf/go_table.h"
 #include "elf/plt.h"
-#include "elf/symbol_table.h"
+#include "elf/symbol_section.h"
 
 /* Addresses become offsets through the mapped file: a debug file's own offsets are different. */
 static void add(struct candidates *candidates, uint64_t address, uint64_t size,
@@ -35,14 +35,14 @@ static uint64_t rest_of_section(const struct elf_file *file, const Elf64_Sym *sy
 }
 
 static void add_symbols(struct candidates *candidates, const struct elf_file *file,
-			struct elf_symbol_table table, enum candidate_origin origin)
+			struct elf_symbol_section table, enum candidate_origin origin)
 {
-	AUTO(elf_window_release) struct elf_window symbols = elf_window_stream(file, table.symbols);
+	AUTO(elf_reader_release) struct elf_reader symbols = elf_reader_stream(file, table.symbols);
 	Elf64_Sym symbol;
 
-	candidates->names[origin] = elf_window_scattered(file, table.names);
+	candidates->names[origin] = elf_reader_scattered(file, table.names);
 	for (uint64_t at = 0;
-	     !candidates->overflowed && elf_window_read(&symbols, at, &symbol, sizeof(symbol));
+	     !candidates->overflowed && elf_reader_read(&symbols, at, &symbol, sizeof(symbol));
 	     at += sizeof(symbol)) {
 		unsigned type = ELF64_ST_TYPE(symbol.st_info);
 
@@ -76,7 +76,7 @@ static void add_go_functions(struct candidates *candidates)
 	AUTO(go_table_release) struct go_table table = go_table_open(candidates->elf);
 	struct go_function function;
 
-	candidates->names[ORIGIN_GO] = elf_window_scattered(candidates->elf, table.names);
+	candidates->names[ORIGIN_GO] = elf_reader_scattered(candidates->elf, table.names);
 	while (!candidates->overflowed && go_table_next(&table, &function))
 		add(candidates, function.address, function.size,
 		    (struct candidate){ .name = function.name, .origin = ORIGIN_GO });
@@ -160,13 +160,13 @@ void candidates_read_name(struct candidates *candidates, const struct candidate 
 	enum candidate_origin origin =
 		candidate->origin == ORIGIN_PLT ? ORIGIN_DYNAMIC : candidate->origin;
 
-	elf_window_string(&candidates->names[origin], candidate->name, out);
+	elf_reader_string(&candidates->names[origin], candidate->name, out);
 }
 
 void candidates_release(struct candidates *candidates)
 {
 	for (size_t i = 0; i < ORIGINS; i++)
-		elf_window_release(&candidates->names[i]);
+		elf_reader_release(&candidates->names[i]);
 	array_release(&candidates->list);
 	elf_file_close(candidates->embedded);
 }

@@ -1,7 +1,7 @@
 /* Everything in a file, and in its debug files, that marks out a function. */
 #pragma once
 
-#include "elf/window.h"
+#include "elf/elf_reader.h"
 
 enum candidate_origin {
 	ORIGIN_GO,
@@ -27,7 +27,7 @@ struct candidates {
 	const struct elf_file *elf;
 	struct elf_file *embedded;
 	ARRAY(struct candidate) list; /* By offset, then origin. */
-	struct elf_window names[ORIGINS];
+	struct elf_reader names[ORIGINS];
 	size_t limit;
 	bool overflowed;
 };

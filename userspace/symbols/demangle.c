@@ -5,7 +5,7 @@
 
 #include <libiberty/demangle.h>
 
-#include "elf/window.h"
+#include "elf/elf_reader.h"
 
 #define ELLIPSIS "..."
 

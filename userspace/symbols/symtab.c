@@ -1,6 +1,6 @@
 #include "symbols/symtab.h"
 
-#include "elf/contents.h"
+#include "elf/structure.h"
 #include "symbols/name_store.h"
 #include "symbols/symtab_format.h"
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "elf/symbol_table.h"
+#include "elf/symbol_section.h"
 #include "symbols/candidates.h"
 #include "symbols/demangle.h"
 #include "symbols/symtab.h"

@@ -3,9 +3,9 @@
  * processes take their page faults, some linkers' PLTs, assembly such as GMP's, and all of musl.
  */
 #include "elf/dynamic.h"
+#include "elf/elf_reader.h"
 #include "elf/plt.h"
-#include "elf/symbol_table.h"
-#include "elf/window.h"
+#include "elf/symbol_section.h"
 #include "unwind/sources.h"
 #include "unwind/tracer.h"
 
@@ -51,9 +51,9 @@ static void add_signal_trampolines(struct rows *rows, struct elf_range gap)
 {
 	/* mov $SYS_rt_sigreturn, %rax; syscall */
 	static const uint8_t code[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
-	AUTO(elf_window_release) struct elf_window window = elf_window_stream(rows->elf, gap);
+	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(rows->elf, gap);
 
-	for (uint64_t at = 0; elf_window_find(&window, code, sizeof(code), &at); at += sizeof(code))
+	for (uint64_t at = 0; elf_reader_find(&reader, code, sizeof(code), &at); at += sizeof(code))
 		rows_add_signal_trampoline(rows, gap.address + at, sizeof(code));
 }
 
@@ -73,11 +73,11 @@ static void add_coroutine_entry(struct rows *rows)
 	if (!text || intern_find(&rows->rules, &rule) == INTERN_ABSENT)
 		return;
 
-	AUTO(elf_window_release)
-	struct elf_window window = elf_window_stream(rows->elf, text->range);
+	AUTO(elf_reader_release)
+	struct elf_reader reader = elf_reader_stream(rows->elf, text->range);
 	uint64_t at = 0;
 
-	if (!elf_window_find(&window, code, sizeof(code), &at))
+	if (!elf_reader_find(&reader, code, sizeof(code), &at))
 		return;
 
 	uint64_t before = text->range.address + at - 1;
@@ -108,20 +108,20 @@ static void add_clones(struct rows *rows)
 }
 
 static void lead_to_symbols(struct tracer *tracer, const struct rows *rows,
-			    struct elf_symbol_table table)
+			    struct elf_symbol_section table)
 {
 	const struct elf_file *elf = rows->elf;
-	AUTO(elf_window_release) struct elf_window symbols = elf_window_stream(elf, table.symbols);
-	AUTO(elf_window_release) struct elf_window names = elf_window_scattered(elf, table.names);
+	AUTO(elf_reader_release) struct elf_reader symbols = elf_reader_stream(elf, table.symbols);
+	AUTO(elf_reader_release) struct elf_reader names = elf_reader_scattered(elf, table.names);
 	char name[ELF_MAX_STRING];
 	Elf64_Sym symbol;
 
-	for (uint64_t at = 0; elf_window_read(&symbols, at, &symbol, sizeof(symbol));
+	for (uint64_t at = 0; elf_reader_read(&symbols, at, &symbol, sizeof(symbol));
 	     at += sizeof(symbol)) {
 		if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
 		    symbol.st_value == elf->entry || !rows_gap_at(rows, symbol.st_value).size)
 			continue;
-		elf_window_string(&names, symbol.st_name, name);
+		elf_reader_string(&names, symbol.st_name, name);
 		/* The cold part of a function is jumped to, with the frame already built. */
 		if (!strstr(name, ".cold"))
 			tracer_add_lead(tracer, LEAD_FUNCTION, symbol.st_value);

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "elf/go_table.h"
-#include "elf/symbol_table.h"
+#include "elf/symbol_section.h"
 #include "unwind/sources.h"
 
 #define MAX_STEP_BYTES 20
@@ -38,7 +38,7 @@ static const struct {
 struct go_reader {
 	struct rows *rows;
 	struct go_table table;
-	struct elf_window names, values;
+	struct elf_reader names, values;
 };
 
 static enum treatment treatment_of(struct go_reader *reader, const struct go_function *function)
@@ -47,7 +47,7 @@ static enum treatment treatment_of(struct go_reader *reader, const struct go_fun
 
 	if (!function->is_outermost && !function->switches_stack)
 		return BY_DEPTH;
-	elf_window_string(&reader->names, function->name, name);
+	elf_reader_string(&reader->names, function->name, name);
 	for (size_t i = 0; i < COUNT_OF(special_functions); i++) {
 		if (strcmp(name, special_functions[i].name) == 0)
 			return special_functions[i].treatment;
@@ -56,10 +56,10 @@ static enum treatment treatment_of(struct go_reader *reader, const struct go_fun
 }
 
 /* A pair of the change in depth, in zigzag form, and the bytes of code that then have it. */
-static bool read_step(struct elf_window *values, uint64_t *position, uint64_t *change,
+static bool read_step(struct elf_reader *values, uint64_t *position, uint64_t *change,
 		      uint64_t *size)
 {
-	struct cursor in = elf_window_view(values, *position, MAX_STEP_BYTES);
+	struct cursor in = elf_reader_view(values, *position, MAX_STEP_BYTES);
 	size_t available = in.left;
 
 	if (!cursor_uleb(&in, change) || !*change || !cursor_uleb(&in, size) || !*size)
@@ -85,12 +85,12 @@ struct stretch {
 };
 
 /* Since 1.21 a prologue is push and mov. Before, it was sub, a store of FP, and lea. */
-static uint64_t after_frame_pointer_is_set(struct elf_window *code, uint64_t start)
+static uint64_t after_frame_pointer_is_set(struct elf_reader *code, uint64_t start)
 {
 	static const uint8_t sp_to_fp[] = { 0x48, 0x89, 0xe5 }, lea[] = { 0x48, 0x8d };
 	uint8_t prologue[MAX_PROLOGUE_BYTES];
 
-	if (!elf_window_read(code, start, prologue, sizeof(prologue)))
+	if (!elf_reader_read(code, start, prologue, sizeof(prologue)))
 		return start;
 
 	const uint8_t *found = memmem(prologue, sizeof(prologue), sp_to_fp, sizeof(sp_to_fp));
@@ -101,7 +101,7 @@ static uint64_t after_frame_pointer_is_set(struct elf_window *code, uint64_t sta
 }
 
 /* FP is the caller's until the prologue sets it, and again at the last add before 1.21. */
-static struct stretch with_own_frame_pointer(struct elf_window *code, struct stretch stretch)
+static struct stretch with_own_frame_pointer(struct elf_reader *code, struct stretch stretch)
 {
 	const uint8_t drop_frame[] = { 0x48, 0x83, 0xc4, (uint8_t)stretch.depth };
 	uint8_t last[sizeof(drop_frame)];
@@ -109,13 +109,13 @@ static struct stretch with_own_frame_pointer(struct elf_window *code, struct str
 	if (stretch.opens_frame)
 		stretch.start = after_frame_pointer_is_set(code, stretch.start);
 	if (stretch.end >= stretch.start + sizeof(last) && stretch.depth <= INT8_MAX &&
-	    elf_window_read(code, stretch.end - sizeof(last), last, sizeof(last)) &&
+	    elf_reader_read(code, stretch.end - sizeof(last), last, sizeof(last)) &&
 	    memcmp(last, drop_frame, sizeof(last)) == 0)
 		stretch.end -= sizeof(last);
 	return stretch;
 }
 
-static void add_stretch(struct rows *rows, struct elf_window *code, struct stretch stretch,
+static void add_stretch(struct rows *rows, struct elf_reader *code, struct stretch stretch,
 			bool by_frame_pointer)
 {
 	uint64_t function = code->range.address;
@@ -142,8 +142,8 @@ static void add_stretch(struct rows *rows, struct elf_window *code, struct stret
 static void add_depths(struct go_reader *reader, const struct go_function *function,
 		       bool by_frame_pointer)
 {
-	AUTO(elf_window_release)
-	struct elf_window code = elf_window_scattered(reader->rows->elf, reader->rows->open);
+	AUTO(elf_reader_release)
+	struct elf_reader code = elf_reader_scattered(reader->rows->elf, reader->rows->open);
 	uint64_t position = function->depths, depth = UINT64_MAX, change, size;
 	struct unwind_rule unsupported = rule_of_kind(UNWIND_UNSUPPORTED);
 	bool had_frame = false;
@@ -167,13 +167,13 @@ static void add_depths(struct go_reader *reader, const struct go_function *funct
 static void add_new_thread(struct rows *rows, struct elf_range code)
 {
 	static const uint8_t si_to_sp[] = { 0x48, 0x89, 0xf4 };
-	AUTO(elf_window_release) struct elf_window window = elf_window_stream(rows->elf, code);
+	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(rows->elf, code);
 	struct unwind_rule rule = rule_at_depth(0);
 	uint64_t at = 0;
 
 	rows_add(rows, code.address, &rule);
 	rule = rule_of_kind(UNWIND_OUTERMOST);
-	if (elf_window_find(&window, si_to_sp, sizeof(si_to_sp), &at))
+	if (elf_reader_find(&reader, si_to_sp, sizeof(si_to_sp), &at))
 		rows_add(rows, code.address + at, &rule);
 }
 
@@ -205,7 +205,7 @@ static bool is_signal_trampoline(struct go_reader *reader, const struct go_funct
 
 	if (function->size > 32)
 		return false;
-	elf_window_string(&reader->names, function->name, name);
+	elf_reader_string(&reader->names, function->name, name);
 	return elf_is_signal_trampoline(name);
 }
 
@@ -214,15 +214,15 @@ void rows_from_go_table(struct rows *rows)
 	struct go_reader reader = { rows, go_table_open(rows->elf) };
 	struct go_function function;
 
-	reader.names = elf_window_scattered(rows->elf, reader.table.names);
-	reader.values = elf_window_scattered(rows->elf, reader.table.values);
+	reader.names = elf_reader_scattered(rows->elf, reader.table.names);
+	reader.values = elf_reader_scattered(rows->elf, reader.table.values);
 	while (!rows_are_over_limit(rows) && go_table_next(&reader.table, &function)) {
 		if (is_signal_trampoline(&reader, &function))
 			rows_add_signal_trampoline(rows, function.address, function.size);
 		else if (function.depths && rows_begin(rows, function.address, function.size))
 			add_function(&reader, &function);
 	}
-	elf_window_release(&reader.names);
-	elf_window_release(&reader.values);
+	elf_reader_release(&reader.names);
+	elf_reader_release(&reader.values);
 	go_table_release(&reader.table);
 }

@@ -6,7 +6,7 @@
 
 #include "base/intern.h"
 #include "core/unwind_table.h"
-#include "elf/contents.h"
+#include "elf/structure.h"
 
 struct row_span {
 	uint32_t start, end; /* File offsets. */

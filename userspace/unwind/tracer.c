@@ -8,8 +8,8 @@
  */
 #include "unwind/tracer.h"
 
+#include "elf/elf_reader.h"
 #include "elf/instruction.h"
-#include "elf/window.h"
 
 #define MAX_STEPS 400000
 #define MAX_DEPTH (1 << 24)
@@ -39,7 +39,7 @@ struct lead {
 
 struct tracer {
 	struct rows *rows;
-	struct elf_window code;
+	struct elf_reader code;
 	struct elf_range gap; /* Known to be uncovered. */
 	struct intern points;
 	ARRAY(struct point) leads[LEAD_KINDS];
@@ -63,7 +63,7 @@ struct tracer *tracer_create(struct rows *rows)
 
 void tracer_destroy(struct tracer *tracer)
 {
-	elf_window_release(&tracer->code);
+	elf_reader_release(&tracer->code);
 	intern_release(&tracer->points);
 	for (size_t kind = 0; kind < LEAD_KINDS; kind++)
 		array_release(&tracer->leads[kind]);
@@ -207,7 +207,7 @@ static bool visit(struct tracer *tracer, struct point point)
 	if (known->mode != MODE_DROPPED)
 		return known->mode == point.mode && known->depth == point.depth;
 	if (++tracer->steps > MAX_STEPS || point.depth < 0 ||
-	    !instruction_decode(elf_window_view(&tracer->code, bytes.offset, bytes.size),
+	    !instruction_decode(elf_reader_view(&tracer->code, bytes.offset, bytes.size),
 				point.address, &instruction))
 		return false;
 	point.size = instruction.size;

@@ -1,6 +1,6 @@
 #include "runtimes/cpython/cpython.h"
 
-#include "elf/contents.h"
+#include "elf/structure.h"
 
 #define LAYOUT_OF(minor) ((minor) + 1 - CPYTHON_OLDEST_MINOR)
 
