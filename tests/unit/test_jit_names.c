@@ -27,6 +27,12 @@
 	for (int64_t deadline = clock_monotonic_ms() + 60000; !(condition); serve()) \
 	assert_true(clock_monotonic_ms() < deadline)
 
+/* The order in which the helpers start. */
+enum jit_role {
+	JIT_FETCHER,
+	JIT_PARSER
+};
+
 static struct {
 	struct jit_names *names;
 	uint64_t counters[COUNTERS];
@@ -406,7 +412,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(impossible_events_from_a_helper_are_refused),
 	};
 
-	if (argc > 1 && strcmp(argv[1], HELPER_FLAG) == 0)
-		return jit_helper_main();
+	static const struct helper_job *const jobs[] = { &jit_fetcher_job, &jit_parser_job };
+
+	helper_dispatch(argc, argv, jobs, COUNT_OF(jobs));
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -42,7 +42,7 @@ has_read_its_files() {
 
 	read -r children <"/proc/$agent/task/$agent/children" || true
 	for child in $children; do
-		read -r name 2>/dev/null <"/proc/$child/comm" && [ "$name" = stacklogd-jit ] || return 1
+		read -r name 2>/dev/null <"/proc/$child/comm" && [ "$name" != stacklogd-file ] || return 1
 	done
 	read -r _ _ state _ <"/proc/$agent/stat"
 	[ "$state" = S ]

@@ -1,7 +1,6 @@
 /* stacklogd: the agent, and each of its helpers. */
 #include <malloc.h>
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "agent/loop.h"
 #include "images/file_helper.h"
@@ -14,30 +13,19 @@ enum {
 	MMAP_THRESHOLD_BYTES = 128 << 10
 };
 
-static const struct {
-	const char *job;
-	int (*run)(void);
-} helpers[] = {
-	{ FILE_HELPER_JOB, file_helper_main },
-	{ "jit", jit_helper_main },
+static const struct helper_job file_helper_job = { .name = FILE_HELPER_JOB,
+						   .is_privileged = true,
+						   .run = file_helper_main };
+
+static const struct helper_job *const helper_jobs[] = {
+	&file_helper_job,
+	&jit_fetcher_job,
+	&jit_parser_job,
 };
-
-static int run_helper(const char *job)
-{
-	AUTO(memory_release) char *name = string_format("stacklogd-%s", job);
-
-	prctl(PR_SET_NAME, name);
-	for (size_t i = 0; i < COUNT_OF(helpers); i++) {
-		if (strcmp(helpers[i].job, job) == 0)
-			return helpers[i].run();
-	}
-	return EXIT_USAGE;
-}
 
 int main(int argc, char **argv)
 {
-	if (argc == 3 && strcmp(argv[1], HELPER_FLAG) == 0)
-		return run_helper(argv[2]);
+	helper_dispatch(argc, argv, helper_jobs, COUNT_OF(helper_jobs));
 
 	bool is_record = argc > 1 && strcmp(argv[1], AGENT_RECORD_FLAG) == 0;
 	AUTO(options_release) struct options options = { 0 };

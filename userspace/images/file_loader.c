@@ -169,7 +169,7 @@ static bool job_start(struct file_loader *loader, struct job *job)
 {
 	job->output = memfd_create("stacklog-tables", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	return job->output >= 0 &&
-	       !error_report(helper_start(FILE_HELPER_JOB, job->output, &job->helper)) &&
+	       !error_report(helper_start_with(FILE_HELPER_JOB, job->output, &job->helper)) &&
 	       send(job->helper.socket, &job->request, request_size(&job->request.record),
 		    MSG_NOSIGNAL) > 0 &&
 	       epoll_ctl(loader->options.poll_fd, EPOLL_CTL_ADD, job->helper.socket,

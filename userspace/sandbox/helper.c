@@ -4,16 +4,42 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/socket.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/memory.h"
+
+/* A helper's arguments are this flag, the name of its job, and the user that it is to be. */
+#define HELPER_FLAG "--helper"
+
 enum {
-	FIRST_UNUSED_FD = HELPER_EXTRA_FD + 1
+	FIRST_UNUSED_FD = HELPER_EXTRA_FD + 1,
+	NOBODY = 65534,
 };
+
+static struct stat avoided;
+
+void helper_avoid_owner(const char *path)
+{
+	if (stat(path, &avoided))
+		avoided = (struct stat){ 0 };
+}
+
+/* Debian and systemd assign none of the ids just below nobody's. */
+uid_t helper_user(void)
+{
+	uid_t id = NOBODY;
+
+	while (id == geteuid() || id == getegid() || id == avoided.st_uid || id == avoided.st_gid)
+		id--;
+	return id;
+}
 
 static int spawn(const char *job, int socket, int extra_fd, pid_t *pid)
 {
-	char *const argv[] = { "stacklogd", HELPER_FLAG, (char *)job, NULL };
+	AUTO(memory_release) char *user = string_format("%u", helper_user());
+	char *const argv[] = { "stacklogd", HELPER_FLAG, (char *)job, user, NULL };
 	char *const environment[] = { NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -46,22 +72,26 @@ static int spawn(const char *job, int socket, int extra_fd, pid_t *pid)
 	return number;
 }
 
-struct error *helper_start(const char *job, int extra_fd, struct helper *out)
+struct error *helper_start(const struct helper_job *job, struct helper *out)
 {
-	int pair[2];
+	return helper_start_with(job->name, -1, out);
+}
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
-		return error_os(errno, "making a socket for a helper");
+struct error *helper_start_with(const char *job, int extra_fd, struct helper *out)
+{
+	AUTO(fd_release) int ours = -1;
+	AUTO(fd_release) int theirs = -1;
+	struct error *err = helper_connect(&ours, &theirs);
+	if (err)
+		return err;
 
-	AUTO(fd_release) int ours = pair[0];
-	AUTO(fd_release) int theirs = pair[1];
 	pid_t pid;
 	int number = spawn(job, theirs, extra_fd, &pid);
 
 	if (number)
 		return error_os(number, "starting a helper");
 	fcntl(ours, F_SETFL, O_NONBLOCK);
-	*out = (struct helper){ pid, fd_take(&ours) };
+	*out = (struct helper){ .pid = pid, .socket = fd_take(&ours) };
 	return NULL;
 }
 
@@ -80,4 +110,28 @@ void helper_stop(struct helper *helper)
 {
 	helper_kill(helper);
 	fd_release(&helper->socket);
+}
+
+static int run_job(const struct helper_job *job, uid_t user)
+{
+	AUTO(memory_release) char *name = string_format("stacklogd-%s", job->name);
+
+	prctl(PR_SET_NAME, name);
+	if (!job->is_privileged && error_report(sandbox_confine(user, job->limits))) {
+		helper_send(HELPER_SOCKET,
+			    &(struct helper_message){ .kind = HELPER_KIND_UNCONFINED });
+		return EXIT_FAILURE;
+	}
+	return job->run();
+}
+
+void helper_dispatch(int argc, char **argv, const struct helper_job *const *jobs, size_t count)
+{
+	if (argc != 4 || strcmp(argv[1], HELPER_FLAG) != 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(jobs[i]->name, argv[2]) == 0)
+			_Exit(run_job(jobs[i], strtoul(argv[3], NULL, 10)));
+	}
+	_Exit(EXIT_USAGE);
 }

@@ -1,24 +1,19 @@
 /* The privileged helper: passes what is new in each process's files to the parser, unread. */
-#include <malloc.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <sys/param.h>
 
 #include "base/hash.h"
 #include "runtimes/jitfiles/jit_files.h"
 #include "runtimes/jitfiles/jit_helper.h"
-#include "sandbox/helper.h"
+#include "sandbox/workers.h"
 
 enum {
-	SPARE_THREADS = 3,
-	STACK_BYTES = 256 << 10,
 	FINGERPRINT_BYTES = 1024,
 	SMALL_FILE_BYTES = 4 << 20,
 };
 
 /* A slot has one request at a time, so its entry needs no lock. */
 static struct jit_files *_Atomic slots[JIT_SLOTS];
-static atomic_int idle_threads;
+static int parser_socket;
 
 /* Of both ends of what has been read. A file that is only appended to keeps it. */
 static uint64_t take_fingerprint(const struct jit_file *file)
@@ -57,14 +52,13 @@ static void send_new_bytes(struct jit_file *file, uint64_t size, struct jit_head
 	uint8_t bytes[JIT_MESSAGE_LIMIT - sizeof(header)];
 	uint64_t end = MIN(size, file->offset + JIT_READ_LIMIT);
 
-	header.kind = JIT_DATA;
 	while (file->offset < end) {
 		ssize_t count = pread(file->fd, bytes, MIN(sizeof(bytes), end - file->offset),
 				      (off_t)file->offset);
 
 		if (count <= 0)
 			return;
-		jit_helper_send(HELPER_EXTRA_FD, header, cursor_over(bytes, count));
+		jit_helper_send(parser_socket, JIT_DATA, header, cursor_over(bytes, count));
 		file->offset += count;
 		outcome->bytes_read += count;
 	}
@@ -75,7 +69,7 @@ static void send_new_bytes(struct jit_file *file, uint64_t size, struct jit_head
 static void follow(struct jit_file *file, const struct jit_request *request, uint16_t format,
 		   struct jit_outcome *outcome)
 {
-	struct jit_header header = { request->slot, JIT_RESTART, format };
+	struct jit_header header = { .slot = request->slot, .format = format };
 	bool restarts = !file->is_started || (request->flags & JIT_REREAD);
 	struct stat status;
 
@@ -93,7 +87,7 @@ static void follow(struct jit_file *file, const struct jit_request *request, uin
 		outcome->flags |= JIT_HAS_FILE;
 	if (restarts) {
 		file->offset = file->stale_bytes;
-		jit_helper_send(HELPER_EXTRA_FD, header, cursor_over(NULL, 0));
+		jit_helper_send(parser_socket, JIT_RESTART, header, cursor_over(NULL, 0));
 	} else if (!is_touched(file, &status)) {
 		return;
 	}
@@ -122,8 +116,14 @@ static struct jit_outcome look(struct jit_files *files, const struct jit_request
 	return outcome;
 }
 
-static void serve(const struct jit_request *request)
+static void serve(struct helper_message *message)
 {
+	const struct jit_request *request = (const void *)message->bytes.at;
+
+	if (!helper_message_is(message, JIT_REQUEST, sizeof(*request), 0) ||
+	    request->slot >= JIT_SLOTS)
+		_Exit(EXIT_FAILURE);
+
 	struct jit_files *files = slots[request->slot] ?: jit_files_create();
 	struct jit_outcome outcome = { JIT_FORGOTTEN };
 
@@ -132,57 +132,16 @@ static void serve(const struct jit_request *request)
 	else
 		outcome = look(files, request);
 	slots[request->slot] = files;
-	jit_helper_send(HELPER_EXTRA_FD, (struct jit_header){ request->slot, JIT_DONE },
-			cursor_over(&outcome, sizeof(outcome)));
+	jit_helper_send(parser_socket, JIT_DONE, (struct jit_header){ .slot = request->slot },
+			HELPER_BYTES(outcome));
 }
 
-static int add_thread(void);
-
-/* Whoever takes a request leaves another thread listening, in case it never comes back. */
-static void *work(void *unused)
+static int run(void)
 {
-	struct jit_request request;
-
-	do {
-		if (jit_helper_receive(HELPER_SOCKET, &request, sizeof(request)) !=
-			    sizeof(request) ||
-		    request.slot >= JIT_SLOTS)
-			_Exit(EXIT_SUCCESS);
-		if (--idle_threads == 0)
-			add_thread();
-		serve(&request);
-	} while (idle_threads < SPARE_THREADS && ++idle_threads);
-	return NULL;
+	parser_socket = jit_helper_connect();
+	return error_report(workers_serve(serve));
 }
 
-static int add_thread(void)
-{
-	pthread_attr_t attributes;
-	pthread_t thread;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	idle_threads++;
-
-	int failure = pthread_create(&thread, &attributes, work, NULL);
-
-	if (failure)
-		idle_threads--;
-	pthread_attr_destroy(&attributes);
-	return failure;
-}
-
-struct error *jit_fetcher_run(void)
-{
-	mallopt(M_ARENA_MAX, 1);
-	/* Draws the hash's seed while there is one thread. */
-	hash_bytes("", 0);
-
-	int failure = add_thread();
-
-	if (failure)
-		return error_os(failure, "starting the reader of JIT files");
-	for (;;)
-		pause();
-}
+const struct helper_job jit_fetcher_job = { .name = "jit-fetcher",
+					    .is_privileged = true,
+					    .run = run };

@@ -1,35 +1,23 @@
 #include "runtimes/jitfiles/jit_helper.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/socket.h>
-
-#include "base/memory.h"
-#include "sandbox/helper.h"
-
-void jit_helper_send(int socket, struct jit_header header, struct cursor body)
+int jit_helper_connect(void)
 {
-	struct iovec parts[] = { { &header, sizeof(header) }, { (void *)body.at, body.left } };
-	const struct msghdr message = { .msg_iov = parts, .msg_iovlen = COUNT_OF(parts) };
+	struct helper_message message;
 
-	if (TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL)) < 0)
+	if (helper_receive(HELPER_SOCKET, (struct helper_inbox){ .most_fds = 1 }, &message) !=
+		    HELPER_RECEIVED ||
+	    !helper_message_is(&message, JIT_CONNECT, 0, 1))
+		_Exit(EXIT_FAILURE);
+	return message.fds[0];
+}
+
+void jit_helper_send(int socket, enum jit_message_kind kind, struct jit_header header,
+		     struct cursor body)
+{
+	const struct helper_message message = { .kind = kind,
+						.bytes = HELPER_BYTES(header),
+						.tail = body };
+
+	if (!helper_send(socket, &message))
 		_Exit(EXIT_SUCCESS);
-}
-
-size_t jit_helper_receive(int socket, void *message, size_t size)
-{
-	ssize_t received = TEMP_FAILURE_RETRY(recv(socket, message, size, 0));
-
-	return received < 0 ? 0 : received;
-}
-
-int jit_helper_main(void)
-{
-	uint32_t role;
-
-	if (fcntl(HELPER_SOCKET, F_SETFL, 0))
-		return error_report(error_os(errno, "starting a JIT helper"));
-	if (jit_helper_receive(HELPER_SOCKET, &role, sizeof(role)) != sizeof(role))
-		return EXIT_FAILURE;
-	return error_report(role == JIT_FETCHER ? jit_fetcher_run() : jit_parser_run());
 }

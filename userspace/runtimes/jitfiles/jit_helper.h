@@ -1,17 +1,13 @@
 /* The helpers' side of jit_protocol.h. */
 #pragma once
 
-#include "base/cursor.h"
 #include "runtimes/jitfiles/jit_protocol.h"
+#include "sandbox/helper.h"
 
-/* The job "jit". Returns the exit status. */
-int jit_helper_main(void);
+extern const struct helper_job jit_fetcher_job, jit_parser_job;
 
-/* Each returns when its input closes, or on an error. */
-struct error *jit_fetcher_run(void);
-struct error *jit_parser_run(void);
-
+/* Waits for JIT_CONNECT and returns its socket. Ends the helper if anything else comes. */
+int jit_helper_connect(void);
 /* Waits for room. Ends the helper if the other side has gone. */
-void jit_helper_send(int socket, struct jit_header header, struct cursor body);
-/* Waits for a message, and returns its size: 0 if the other side has gone. */
-size_t jit_helper_receive(int socket, void *message, size_t size);
+void jit_helper_send(int socket, enum jit_message_kind kind, struct jit_header header,
+		     struct cursor body);

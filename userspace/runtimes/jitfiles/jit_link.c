@@ -3,16 +3,16 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-static bool send_to(const struct helper *helper, const void *message, size_t size)
-{
-	return send(helper->socket, message, size, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)size;
-}
+#include "runtimes/jitfiles/jit_helper.h"
 
-static struct error *start_helper(uint32_t role, int pipeline, struct helper *out)
+static struct error *start_helper(const struct helper_job *job, int pipeline, struct helper *out)
 {
-	struct error *err = helper_start("jit", pipeline, out);
+	const struct helper_message message = { .kind = JIT_CONNECT,
+						.fd_count = 1,
+						.fds = { pipeline } };
+	struct error *err = helper_start(job, out);
 
-	if (!err && !send_to(out, &role, sizeof(role))) {
+	if (!err && !helper_send(out->socket, &message)) {
 		err = error_os(errno, "writing to a helper");
 		helper_stop(out);
 	}
@@ -21,23 +21,19 @@ static struct error *start_helper(uint32_t role, int pipeline, struct helper *ou
 
 struct error *jit_link_start(struct jit_link *link)
 {
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return error_os(errno, "connecting the helpers");
-
-	AUTO(fd_release) int fetcher_end = ends[0];
-	AUTO(fd_release) int parser_end = ends[1];
-
-	/* The parser must have no way to talk to the helper that has privilege. */
-	if (shutdown(parser_end, SHUT_WR))
-		return error_os(errno, "connecting the helpers");
-
-	struct error *err = start_helper(JIT_FETCHER, fetcher_end, &link->fetcher);
+	AUTO(fd_release) int fetcher_end = -1;
+	AUTO(fd_release) int parser_end = -1;
+	struct error *err = helper_connect(&fetcher_end, &parser_end);
 
 	if (err)
 		return err;
-	err = start_helper(JIT_PARSER, parser_end, &link->parser);
+	/* The parser must have no way to talk to the helper that has privilege. */
+	if (shutdown(parser_end, SHUT_WR))
+		return error_os(errno, "connecting the helpers");
+	err = start_helper(&jit_fetcher_job, fetcher_end, &link->fetcher);
+	if (err)
+		return err;
+	err = start_helper(&jit_parser_job, parser_end, &link->parser);
 	if (err)
 		helper_stop(&link->fetcher);
 	link->is_running = !err;
@@ -55,25 +51,33 @@ void jit_link_stop(struct jit_link *link)
 
 bool jit_link_send(struct jit_link *link, const struct jit_request *request)
 {
-	return send_to(&link->fetcher, request, sizeof(*request));
+	const struct helper_message message = { .kind = JIT_REQUEST,
+						.bytes = HELPER_BYTES(*request) };
+
+	return helper_send(link->fetcher.socket, &message);
 }
 
-enum jit_receipt jit_link_receive(struct jit_link *link, struct jit_reply *out)
+enum helper_receipt jit_link_receive(struct jit_link *link, struct jit_reply *out)
 {
-	ssize_t size =
-		recv(link->parser.socket, link->message, sizeof(link->message), MSG_DONTWAIT);
+	struct helper_message message;
+	enum helper_receipt receipt =
+		helper_receive(link->parser.socket, HELPER_INBOX(link->message), &message);
 	struct jit_header *header = &out->header;
 
-	if (size < 0)
-		return errno == EAGAIN || errno == EINTR ? JIT_NOTHING : JIT_BROKEN;
-	out->events = cursor_over(link->message, size);
-	if (!cursor_read(&out->events, header, sizeof(*header)) || header->slot >= JIT_SLOTS ||
-	    header->kind > JIT_DONE || header->format >= CODE_FORMATS)
-		return JIT_BROKEN;
-	if (header->kind == JIT_DONE &&
-	    !cursor_read(&out->events, &out->outcome, sizeof(out->outcome)))
-		return JIT_BROKEN;
-	return JIT_RECEIVED;
+	if (receipt != HELPER_RECEIVED)
+		return receipt;
+	out->kind = message.kind;
+	out->events = message.bytes;
+	if (message.kind < JIT_RESTART || message.kind > JIT_DONE ||
+	    !cursor_read(&out->events, header, sizeof(*header)) || header->slot >= JIT_SLOTS ||
+	    header->format >= CODE_FORMATS)
+		return HELPER_BROKEN;
+	if (message.kind == JIT_DONE &&
+	    (!cursor_read(&out->events, &out->outcome, sizeof(out->outcome)) ||
+	     out->outcome.flags >= 2 * JIT_FORGOTTEN ||
+	     out->outcome.bytes_read > CODE_FORMATS * JIT_READ_LIMIT))
+		return HELPER_BROKEN;
+	return HELPER_RECEIVED;
 }
 
 bool jit_link_next_event(struct cursor *events, struct code_event *out)

@@ -13,15 +13,10 @@ struct jit_link {
 
 /* Its slot, kind and format are in range. */
 struct jit_reply {
+	enum jit_message_kind kind;
 	struct jit_header header;
 	struct jit_outcome outcome; /* Of JIT_DONE. */
 	struct cursor events;       /* Of JIT_DATA. They hold until the next reply. */
-};
-
-enum jit_receipt {
-	JIT_RECEIVED,
-	JIT_NOTHING,
-	JIT_BROKEN, /* A helper has died, or has sent nonsense. */
 };
 
 /* Replies make link->parser.socket readable. */
@@ -29,6 +24,6 @@ struct error *jit_link_start(struct jit_link *link);
 void jit_link_stop(struct jit_link *link);
 /* False if there is no room now. */
 bool jit_link_send(struct jit_link *link, const struct jit_request *request);
-enum jit_receipt jit_link_receive(struct jit_link *link, struct jit_reply *out);
+enum helper_receipt jit_link_receive(struct jit_link *link, struct jit_reply *out);
 /* Takes the next of a reply's events. False at their end, or at one that is not valid. */
 bool jit_link_next_event(struct cursor *events, struct code_event *out);

@@ -172,13 +172,13 @@ static bool handle_reply(struct jit_names *names, struct jit_reply *reply)
 	if (!watched || (watched->state != JIT_ASKED && watched->state != JIT_STALLED))
 		return false;
 	watched->code.now_ns = now();
-	if (reply->header.kind == JIT_DONE) {
+	if (reply->kind == JIT_DONE) {
 		handle_outcome(names, watched, reply->outcome);
-	} else if (reply->header.kind == JIT_RESTART) {
+	} else if (reply->kind == JIT_RESTART) {
 		jit_code_restart(&watched->code, reply->header.format);
 		jit_roster_charge(&names->roster, watched);
 	}
-	while (reply->header.kind == JIT_DATA && reply->events.left) {
+	while (reply->kind == JIT_DATA && reply->events.left) {
 		if (!jit_link_next_event(&reply->events, &event))
 			return false;
 		jit_code_apply(&watched->code, reply->header.format, event);
@@ -192,11 +192,11 @@ static void receive_replies(struct jit_names *names)
 {
 	for (int i = 0; i < REPLIES_PER_SERVICE && names->link.is_running; i++) {
 		struct jit_reply reply;
-		enum jit_receipt receipt = jit_link_receive(&names->link, &reply);
+		enum helper_receipt receipt = jit_link_receive(&names->link, &reply);
 
-		if (receipt == JIT_NOTHING)
+		if (receipt == HELPER_NOTHING_YET)
 			return;
-		if (receipt == JIT_BROKEN || !handle_reply(names, &reply))
+		if (receipt != HELPER_RECEIVED || !handle_reply(names, &reply))
 			recover(names);
 	}
 }

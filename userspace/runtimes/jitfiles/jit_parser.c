@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "runtimes/jitfiles/code_reader.h"
 #include "runtimes/jitfiles/jit_helper.h"
-#include "sandbox/helper.h"
 
 /* A backstop. The agent keeps what the readers hold within its cap, by what they report. */
 #define MEMORY_LIMIT ((size_t)512 << 20)
@@ -18,7 +17,7 @@ struct parser {
 static void flush_events(struct parser *parser)
 {
 	if (parser->events.size)
-		jit_helper_send(HELPER_SOCKET, parser->header,
+		jit_helper_send(HELPER_SOCKET, JIT_DATA, parser->header,
 				cursor_over(parser->events.bytes, parser->events.size));
 	parser->events.size = 0;
 }
@@ -65,10 +64,10 @@ static void pass_on_outcome(struct parser *parser, struct jit_outcome outcome)
 	}
 	outcome.files_refused += parser->newly_damaged[parser->header.slot];
 	parser->newly_damaged[parser->header.slot] = 0;
-	jit_helper_send(HELPER_SOCKET, parser->header, cursor_over(&outcome, sizeof(outcome)));
+	jit_helper_send(HELPER_SOCKET, JIT_DONE, parser->header, HELPER_BYTES(outcome));
 }
 
-static bool handle(struct parser *parser, struct cursor in)
+static bool handle(struct parser *parser, uint32_t kind, struct cursor in)
 {
 	struct jit_header *header = &parser->header;
 	struct jit_outcome outcome;
@@ -79,28 +78,30 @@ static bool handle(struct parser *parser, struct cursor in)
 
 	struct code_reader **reader = &parser->readers[header->slot][header->format];
 
-	if (header->kind == JIT_DATA) {
+	if (kind == JIT_DATA) {
 		parse(parser, reader, in);
-	} else if (header->kind == JIT_RESTART) {
+	} else if (kind == JIT_RESTART) {
 		code_reader_destroy(TAKE(*reader));
-		jit_helper_send(HELPER_SOCKET, *header, in);
+		jit_helper_send(HELPER_SOCKET, JIT_RESTART, *header, in);
 	} else if (cursor_read(&in, &outcome, sizeof(outcome))) {
 		pass_on_outcome(parser, outcome);
 	}
 	return true;
 }
 
-struct error *jit_parser_run(void)
+static int run(void)
 {
 	static struct parser parser;
-	static uint8_t message[JIT_MESSAGE_LIMIT];
-	struct error *err = helper_confine((struct helper_limits){ .memory_bytes = MEMORY_LIMIT });
-	size_t size;
+	static uint8_t bytes[JIT_MESSAGE_LIMIT];
+	int fetcher_socket = jit_helper_connect();
+	struct helper_message message;
 
-	if (err)
-		return error_wrap(err, "starting the parser of JIT files");
-	do
-		size = jit_helper_receive(HELPER_EXTRA_FD, message, sizeof(message));
-	while (handle(&parser, cursor_over(message, size)));
-	return NULL;
+	while (helper_receive(fetcher_socket, HELPER_INBOX(bytes), &message) == HELPER_RECEIVED &&
+	       handle(&parser, message.kind, message.bytes))
+		continue;
+	return EXIT_SUCCESS;
 }
+
+const struct helper_job jit_parser_job = { .name = "jit-parser",
+					   .limits = { .memory_bytes = MEMORY_LIMIT },
+					   .run = run };

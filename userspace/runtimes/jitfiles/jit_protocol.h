@@ -19,12 +19,6 @@ enum {
 	JIT_READ_LIMIT = 1 << 20, /* For each file and request, so that processes take turns. */
 };
 
-/* The first message to each helper. */
-enum jit_role {
-	JIT_FETCHER,
-	JIT_PARSER,
-};
-
 enum jit_request_flag {
 	JIT_SEARCH = 1,     /* Look for files that were not there before. */
 	JIT_CHECK_LIFE = 2, /* Find out whether the process has exited. A search does too. */
@@ -39,6 +33,9 @@ struct jit_request {
 };
 
 enum jit_message_kind {
+	JIT_CONNECT, /* First to each helper, with its end of the socket that joins the two. */
+	JIT_REQUEST, /* To the fetcher, a struct jit_request. */
+	/* The rest begin with a struct jit_header. */
 	JIT_RESTART, /* The file is read from its start: what it said before is void. */
 	JIT_DATA,    /* To the parser, the file's next bytes. To the agent, events. */
 	JIT_DONE,    /* A struct jit_outcome follows. */
@@ -46,8 +43,7 @@ enum jit_message_kind {
 
 struct jit_header {
 	uint32_t slot;
-	uint16_t kind;
-	uint16_t format; /* An index into code_formats. */
+	uint32_t format; /* An index into code_formats. */
 };
 
 enum jit_outcome_flag {
