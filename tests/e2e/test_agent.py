@@ -1,6 +1,7 @@
 """stacklogd as a service: its file, signals, systemd's socket, its store, and unfit hosts."""
 
 import os
+import re
 import signal
 import socket
 import stat
@@ -98,7 +99,7 @@ def test_the_shipped_file_has_every_setting_and_each_is_valid(tmp_path, target):
     keys = {setting.split()[0] for setting in settings}
     usage = run(STACKLOGD, "--usage").stdout.split("[--")[1:]
     flags = {flag.split("]")[0].split("=")[0] for flag in usage}
-    assert keys == flags - {"config", "duration", "pid", "help", "usage", "version"}
+    assert keys == flags - {"config", "duration", "pid", "reload", "help", "usage", "version"}
     manual = (ROOT / "docs/deployment.md").read_text()
     assert [key for key in keys if f"| `{key}` |" not in manual] == []
     (tmp_path / "all.conf").write_text("\n".join(settings))
@@ -121,6 +122,27 @@ def test_sighup_reloads_and_a_bad_reload_keeps_the_old_settings(start, target, t
     assert agent.log.read_text().count("keeping the old settings") == 2
     assert values(agent.store, "label:release") == {"first", "second"}
     assert values(agent.store, "label:release", "--since", f"@{since}") == {"second"}
+
+
+def test_the_units_reload_fails_unless_the_new_settings_are_in_use(start, target):
+    agent = start("frequency = 499\nlabel = release=first\n")
+    unit = (ROOT / "tools/packaging/stacklog.service.in").read_text()
+    command = (re.search("^ExecReload=(.*)", unit, re.M)[1]
+               .replace("@PREFIX@/sbin/stacklogd", str(STACKLOGD))
+               .replace("@SYSCONFDIR@/stacklog/stacklog.conf", str(agent.config)))
+
+    def reload(settings, status):
+        agent.config.write_text(f"{agent.common}frequency = 499\nlabel = release={settings}\n")
+        errors = run("sh", "-c", command, env={"MAINPID": str(agent.process.pid)},
+                     status=status).stderr
+        let_run(target, 0.1)
+        return errors
+
+    assert f"{agent.config}, line 6: kep: " in reload("mistyped\nkep = 7d", 1)
+    assert "keeps the old" in reload(f"unusable\nstore = {agent.config}/below", 1)
+    assert reload("second", 0) == ""
+    agent.stop()
+    assert values(agent.store, "label:release") == {"first", "second"}
 
 
 def test_systemd_is_told_of_readiness_life_and_stopping(start):

@@ -29,6 +29,15 @@ def test_an_installed_copy_works_and_uninstalls(workload, tmp_path):
     assert (prefix / "etc/stacklog/stacklog.conf").read_text() == "keep = 7d\n"
 
 
+def test_an_installed_agent_names_and_reads_the_installed_file(tmp_path):
+    make("install", PREFIX=tmp_path)
+    agent, config = tmp_path / "sbin/stacklogd", tmp_path / "etc/stacklog/stacklog.conf"
+    assert f"(default:{config})" in "".join(run(agent, "--help").stdout.split())
+    assert str(config) in (tmp_path / "share/man/man8/stacklogd.8").read_text()
+    config.write_text("kep = 7d\n")
+    assert f"{config}, line 1" in run(agent, "--pid", 2**31 - 1, status=1).stderr
+
+
 def test_the_daemonsets_command_works_with_its_privileges(workload, background, tmp_path):
     """A stand-in for the pod: its capabilities, and every namespace of its own but the pids'."""
     require_root()

@@ -73,9 +73,29 @@ def test_the_agent_lifts_its_own_limit_on_descriptors_and_not_the_commands(workl
 
 
 def test_duration_ends_the_command(workload, record):
-    store = record(spinners.build(workload, "alpha"), FOREVER, flags=["--duration", "500ms"])
+    store = record(spinners.build(workload, "alpha"), FOREVER, flags=["--duration", "500ms"],
+                   status=124)
+    assert "sent SIGTERM to" in store.recording.stderr
     assert_spins_in(store.folded(), "alpha")
     assert 0.5 <= spinners.status(store)["recorded_seconds"] < 5
+
+
+@pytest.mark.parametrize("trap, is_left", [("exit 0", False), ("", True)])
+def test_a_command_that_is_cut_short_is_no_success_whatever_it_does(record, trap, is_left):
+    reading, writing = os.pipe()
+    with open(reading) as given, open(writing, "w"):
+        errors = record("bash", "-c", f"exec >&- 2>&-; trap '{trap}' TERM; read", stdin=given,
+                        flags=["--duration", "1s"], status=124).recording.stderr
+    assert "still running when --duration was over" in errors
+    assert ("is left running" in errors) == is_left
+    assert "is sent SIGTERM" in " ".join(stacklog("record", "--help").stdout.split())
+
+
+def test_a_value_that_a_repeat_displaces_is_named(record):
+    flags = "-F 99 --label a=1 --label b=2 --label a=3 --host h --host h"
+    *notes, _ = record("true", flags=flags.split()).recording.stderr.splitlines()
+    assert notes == ["stacklog: frequency is given more than once: 99 replaces 499",
+                     "stacklog: label is given more than once: a=3 replaces a=1"]
 
 
 def test_pid_takes_one_process_until_it_exits(workload, background, tmp_path):

@@ -20,6 +20,10 @@ property() {
 	systemctl show --value --property="$1" stacklog
 }
 
+has_logged() {
+	journalctl --no-pager --unit stacklog | grep -c "$1"
+}
+
 fed_since() {
 	(($(property WatchdogTimestampMonotonic) > $1))
 }
@@ -77,6 +81,11 @@ check_reload() {
 
 	echo 'label = rack=r7' >>/etc/stacklog/stacklog.conf
 	systemctl reload stacklog
+	cp /etc/stacklog/stacklog.conf good.conf
+	printf 'label = rack=r8\nkep = 7d\n' >>/etc/stacklog/stacklog.conf
+	fails systemctl reload stacklog
+	wait_until has_logged 'stacklog.conf, line [0-9]*: kep: '
+	cp good.conf /etc/stacklog/stacklog.conf
 	record_service reloaded
 	stacklog export --format folded --label rack=r7 | grep -c busy_inner
 	[[ $(property MainPID) == "$pid" ]]

@@ -6,7 +6,8 @@ DEB_VERSION ?= $(VERSION)
 
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 INSTALL_DOCS = $(INSTALL_ROOT)/share/doc/stacklog
-INSTALL_CONFIG = $(DESTDIR)$(SYSCONFDIR)/stacklog/stacklog.conf
+CONFIG_PATH = $(SYSCONFDIR)/stacklog/stacklog.conf
+INSTALL_CONFIG = $(DESTDIR)$(CONFIG_PATH)
 INSTALL_UNITS := stacklog.service stacklog-push.service
 
 .PHONY: install uninstall deb
@@ -14,6 +15,8 @@ install: all install-manual
 	install -D $(BUILD)/stacklog "$(INSTALL_ROOT)/bin/stacklog"
 	install -D $(BUILD)/stacklogd "$(INSTALL_ROOT)/sbin/stacklogd"
 	install -Dm 644 -t "$(INSTALL_ROOT)/share/stacklog" tools/luajit-perf-map.lua
+	ln -sfn "$(CONFIG_PATH)" "$(INSTALL_ROOT)/share/stacklog/default.conf"
+	sed -i 's|/etc/stacklog/stacklog.conf|$(CONFIG_PATH)|' "$(SHARE)/man/man8/stacklogd.8"
 	install -Dm 644 -t "$(INSTALL_DOCS)" LICENSE NOTICE $(wildcard docs/*.md)
 	install -Dm 644 -t "$(INSTALL_DOCS)/d3-flame-graph" third_party/d3-flame-graph/LICENSE*
 	install -Dm 644 tools/packaging/sysusers.conf "$(INSTALL_ROOT)/lib/sysusers.d/stacklog.conf"

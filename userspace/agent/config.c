@@ -116,8 +116,17 @@ static void string_list_release(string_list *list)
 	array_release(list);
 }
 
+void config_end_source(struct config *config)
+{
+	array_for_each(given, &config->given)
+		free(given->value);
+	array_release(&config->given);
+}
+
 void config_release(struct config *config)
 {
+	config_end_source(config);
+	string_list_release(&config->overridden);
 	free(config->store);
 	free(config->capture.cgroup);
 	free(config->capture.host);
@@ -200,7 +209,7 @@ static struct error *add_item(string_list *list, const char *value, bool has_val
 	return err;
 }
 
-struct error *config_set(struct config *config, int key, const char *value)
+static struct error *set_value(struct config *config, int key, const char *value)
 {
 	struct capture_settings *capture = &config->capture;
 
@@ -249,4 +258,37 @@ struct error *config_set(struct config *config, int key, const char *value)
 	default:
 		return set_budget(&capture->jit_bytes, value);
 	}
+}
+
+static bool displaces(const struct given_setting *earlier, int key, const char *value)
+{
+	if (earlier->key != key || key == KEY_LABEL_ENV)
+		return false;
+	return key != KEY_LABEL || strncmp(earlier->value, value, strcspn(value, "=") + 1) == 0;
+}
+
+/* The last value wins, as scripts that append a flag expect, but never in silence. */
+static void note_repeat(struct config *config, int key, const char *value)
+{
+	array_for_each(earlier, &config->given) {
+		if (!displaces(earlier, key, value))
+			continue;
+		if (strcmp(earlier->value, value) != 0)
+			array_push(&config->overridden,
+				   string_format("%s is given more than once: %s replaces %s",
+						 config_option(key)->name, value, earlier->value));
+		free(earlier->value);
+		earlier->value = string_copy(value);
+		return;
+	}
+	array_push(&config->given, (struct given_setting){ key, string_copy(value) });
+}
+
+struct error *config_set(struct config *config, int key, const char *value)
+{
+	struct error *err = set_value(config, key, value);
+
+	if (!err && value)
+		note_repeat(config, key, value);
+	return err;
 }

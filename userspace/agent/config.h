@@ -6,7 +6,11 @@
 #include "sampler/settings.h"
 #include "store/writer.h"
 
-#define CONFIG_DEFAULT_PATH "/etc/stacklog/stacklog.conf"
+/* A setting as one source gave it. */
+struct given_setting {
+	int key;
+	char *value;
+};
 
 struct config {
 	char *store;
@@ -14,6 +18,8 @@ struct config {
 	int64_t duration_ms; /* 0 to record until stopped. */
 	struct store_limits limits;
 	struct capture_settings capture;
+	ARRAY(struct given_setting) given; /* By the source that is being read. */
+	string_list overridden;            /* A note for each value that a repeat displaced. */
 };
 
 /* The settings as flags. Each key is one that config_set() takes. */
@@ -24,6 +30,8 @@ void config_init(struct config *config, bool is_service);
 void config_release(struct config *config);
 /* The row of config_options that has @key, or NULL. */
 const struct argp_option *config_option(int key);
+/* Ends the file, or the flags. What is set next replaces their values without a note. */
+void config_end_source(struct config *config);
 /* @value is NULL for a flag that takes none. A bad value is a usage error. */
 struct error *config_set(struct config *config, int key, const char *value);
 /* An error names the line and the key. */

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/pidfd.h>
 #include <sys/signalfd.h>
@@ -13,13 +14,16 @@
 #include "agent/child.h"
 #include "agent/notify.h"
 #include "agent/recorder.h"
+#include "agent/reload.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "sampler/host.h"
 
-/* How long a command that was told to stop gets to say how it ended. */
 enum {
-	COMMAND_GRACE_MS = 1500
+	/* How long a command that was told to stop gets to say how it ended. */
+	COMMAND_GRACE_MS = 1500,
+	/* As timeout(1) has it. */
+	STATUS_TIMED_OUT = 124
 };
 
 struct loop {
@@ -33,6 +37,7 @@ struct loop {
 	int watched; /* The process of --pid, or -1. */
 	int stop_signal;
 	bool wants_reload;
+	pid_t reload_asker; /* Waits for the outcome; or 0. */
 };
 
 static void loop_release(struct loop *loop)
@@ -90,12 +95,15 @@ static void read_signals(struct loop *loop)
 		bool is_for_command =
 			info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL && loop->child.pid;
 
-		if (info.ssi_signo == SIGCHLD)
+		if (info.ssi_signo == SIGCHLD) {
 			reap(loop);
-		else if (info.ssi_signo == SIGHUP && loop->options->is_service)
+		} else if (info.ssi_signo == SIGHUP && loop->options->is_service) {
 			loop->wants_reload = true;
-		else if (!is_for_command)
+			if (info.ssi_code == SI_QUEUE)
+				loop->reload_asker = (pid_t)info.ssi_pid;
+		} else if (!is_for_command) {
 			loop->stop_signal = (int)info.ssi_signo;
+		}
 	}
 }
 
@@ -109,6 +117,12 @@ static struct error *start_recorder(struct loop *loop)
 				    "--pid takes a running process, and not one of its threads");
 	loop->config.capture.command_pid = loop->child.pid;
 	return recorder_start(&loop->config, &loop->cost, &loop->totals, &loop->recorder);
+}
+
+static void note_overridden(const struct config *config)
+{
+	array_for_each(note, &config->overridden)
+		log_note("%s", *note);
 }
 
 static void swap_configs(struct config *one, struct config *other)
@@ -130,11 +144,16 @@ static struct error *reload(struct loop *loop)
 		error_report(recorder_stop(TAKE(loop->recorder)));
 		swap_configs(&loop->config, &other);
 		err = start_recorder(loop);
-		if (!err) {
-			log_note("reloaded the settings");
-			return NULL;
-		}
-		swap_configs(&loop->config, &other);
+		if (err)
+			swap_configs(&loop->config, &other);
+	}
+	if (loop->reload_asker)
+		reload_answer(loop->reload_asker, !err);
+	loop->reload_asker = 0;
+	if (!err) {
+		log_note("reloaded the settings");
+		note_overridden(&loop->config);
+		return NULL;
 	}
 	error_report(error_wrap(err, "keeping the old settings"));
 	return loop->recorder ? NULL : start_recorder(loop);
@@ -170,18 +189,34 @@ static struct error *record(struct loop *loop)
 	return NULL;
 }
 
-/* A command that only we ended, because --duration was over, has not failed. */
-static int command_status(struct loop *loop)
+/* Returns STATUS_TIMED_OUT if it cut the command short of its own accord, and else 0. */
+static int stop_command(struct loop *loop)
+{
+	int number = loop->stop_signal ?: SIGTERM;
+
+	/* One that has just ended by itself keeps its own status. */
+	reap(loop);
+	if (!loop->child.pid)
+		return 0;
+	kill(loop->child.pid, number);
+	loop->child.status = 128 + number;
+	log_note("sent SIG%s to %s, which was still running when %s", sigabbrev_np(number),
+		 loop->options->command[0],
+		 loop->stop_signal ? "the recording was stopped" : "--duration was over");
+	return loop->stop_signal ? 0 : STATUS_TIMED_OUT;
+}
+
+static void await_command(struct loop *loop)
 {
 	int64_t end_ms = clock_monotonic_ms() + COMMAND_GRACE_MS;
-	bool timed_out = loop->child.pid && !loop->stop_signal;
 
-	loop->child.status = loop->child.pid ? 128 + loop->stop_signal : loop->child.status;
 	while (loop->child.pid && clock_monotonic_ms() < end_ms) {
 		poll(&(struct pollfd){ loop->signals, POLLIN }, 1, COMMAND_GRACE_MS / 10);
 		read_signals(loop);
 	}
-	return timed_out ? EXIT_SUCCESS : loop->child.status;
+	if (loop->child.pid)
+		log_note("%s has not ended, and is left running as process %d",
+			 loop->options->command[0], loop->child.pid);
 }
 
 struct error *loop_run(const struct options *options, int *status)
@@ -201,23 +236,24 @@ struct error *loop_run(const struct options *options, int *status)
 	if (err)
 		return err;
 
-	child_run(&loop.child);
 	notify_send("READY=1");
 	if (!options->command)
 		log_note("recording to %s at %" PRId64 " Hz", loop.config.store,
 			 loop.config.capture.frequency);
+	note_overridden(&loop.config);
+	child_run(&loop.child);
 	err = record(&loop);
 	if (err)
 		return err;
 
 	notify_send("STOPPING=1");
-	if (loop.child.pid)
-		kill(loop.child.pid, loop.stop_signal ? loop.stop_signal : SIGTERM);
+	*status = stop_command(&loop);
 	err = recorder_stop(TAKE(loop.recorder));
 	if (err)
 		return err;
 	log_note("took %" PRIu64 " samples for %s, and lost %" PRIu64 " more", loop.totals.samples,
 		 loop.config.store, loop.totals.lost);
-	*status = command_status(&loop);
+	await_command(&loop);
+	*status = *status ?: loop.child.status;
 	return NULL;
 }

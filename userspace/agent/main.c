@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/loop.h"
+#include "agent/reload.h"
 #include "images/file_helper.h"
 #include "runtimes/jitfiles/jit_helper.h"
 #include "sandbox/helper.h"
@@ -23,6 +24,16 @@ static const struct helper_job *const helper_jobs[] = {
 	&jit_parser_job,
 };
 
+/* The file is read here first, so that whoever asks is shown the line of a mistake. */
+static struct error *request_reload(const struct options *options)
+{
+	AUTO(config_release) struct config config = { 0 };
+	struct error *err = options_configure(options, &config);
+
+	return err ? error_remedy(err, "the agent keeps its old settings")
+		   : reload_request((pid_t)options->reload_pid);
+}
+
 int main(int argc, char **argv)
 {
 	helper_dispatch(argc, argv, helper_jobs, COUNT_OF(helper_jobs));
@@ -35,7 +46,8 @@ int main(int argc, char **argv)
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
 	options_parse(argc - is_record, argv + is_record, !is_record, &options);
 
-	struct error *err = loop_run(&options, &status);
+	struct error *err =
+		options.reload_pid ? request_reload(&options) : loop_run(&options, &status);
 
 	return err ? error_report(err) : status;
 }

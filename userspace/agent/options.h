@@ -16,7 +16,8 @@ struct options {
 	bool is_service;
 	const char *config_path; /* NULL for the default, which need not exist. */
 	ARRAY(struct flag) flags;
-	char **command; /* NULL if there is none. */
+	int64_t reload_pid; /* The agent that is to reload, in place of recording; or 0. */
+	char **command;     /* NULL if there is none. */
 };
 
 extern const struct argp agent_argp, record_argp;
