@@ -8,7 +8,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "push/batch.h"
+#include "push/pyroscope/encoder.h"
 #include "store/follow.h"
 
 /* What became of a sample. */

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "push/courier.h"
+#include "push/delivery.h"
 
 enum {
 	LONGEST_POLL_MS = 1000

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/options/option.h"
-#include "push/courier.h"
+#include "push/delivery.h"
 #include "push/pusher.h"
 #include "push/report.h"
 #include "store/reader.h"

@@ -1,4 +1,4 @@
-#include "push/courier.h"
+#include "push/delivery.h"
 
 #include <errno.h>
 #include <inttypes.h>

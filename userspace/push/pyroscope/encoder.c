@@ -2,14 +2,14 @@
  * Pyroscope takes service_name from a request's labels only, so there is a request for each
  * service. The other labels ride on the samples, and the server splits those into series.
  */
-#include "push/batch.h"
+#include "push/pyroscope/encoder.h"
 
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "formats/pprof/pprof.h"
 #include "profile/copy.h"
-#include "push/request.pb-c.h"
+#include "push/pyroscope/request.pb-c.h"
 
 #define LAST_TIME_MS (INT64_MAX / NS_PER_MS - 1)
 
