@@ -6,7 +6,7 @@
 
 #define PUSH_FOREVER INT64_MAX
 
-struct courier {
+struct push_delivery {
 	const char *url;
 	struct http_client *client;
 	struct push_progress *progress;
@@ -17,6 +17,6 @@ struct courier {
 };
 
 /* Returns once nothing is waiting, or on a stop. Every outcome is saved as it becomes known. */
-struct error *courier_deliver(struct courier *courier);
+struct error *push_deliver(struct push_delivery *delivery);
 /* Sleeps, and returns whether it is time to stop. */
-bool courier_pause(const struct courier *courier, int64_t milliseconds);
+bool push_delivery_pause(const struct push_delivery *delivery, int64_t milliseconds);

@@ -68,11 +68,11 @@ static const struct field cursor_fields[] = {
 	{ 0 },
 };
 
-static const struct field parcel_fields[] = {
-	{ "offset", offsetof(struct push_parcel, offset) },
-	{ "size", offsetof(struct push_parcel, size) },
-	{ "samples", offsetof(struct push_parcel, samples) },
-	{ "profile_bytes", offsetof(struct push_parcel, profile_bytes) },
+static const struct field entry_fields[] = {
+	{ "offset", offsetof(struct push_outbox_entry, offset) },
+	{ "size", offsetof(struct push_outbox_entry, size) },
+	{ "samples", offsetof(struct push_outbox_entry, samples) },
+	{ "profile_bytes", offsetof(struct push_outbox_entry, profile_bytes) },
 	{ 0 },
 };
 
@@ -107,11 +107,11 @@ static bool read_cursor(const json_t *root, struct push_progress *out)
 	    !read_fields(root, cursor_fields, out) || !json_is_array(waiting))
 		return false;
 	for (size_t i = 0; i < json_array_size(waiting); i++) {
-		struct push_parcel parcel = { 0 };
+		struct push_outbox_entry entry = { 0 };
 
-		if (!read_fields(json_array_get(waiting, i), parcel_fields, &parcel))
+		if (!read_fields(json_array_get(waiting, i), entry_fields, &entry))
 			return false;
-		array_push(&out->waiting, parcel);
+		array_push(&out->waiting, entry);
 	}
 	return true;
 }
@@ -122,7 +122,7 @@ static char *format_cursor(const struct push_progress *progress)
 
 	for (size_t i = 0; i < progress->waiting.count; i++)
 		json_array_append_new(waiting,
-				      write_fields(parcel_fields, &progress->waiting.items[i]));
+				      write_fields(entry_fields, &progress->waiting.items[i]));
 	json_object_set_new(root, "version", json_integer(CURSOR_VERSION));
 	json_object_set_new(root, "waiting", waiting);
 
@@ -195,16 +195,16 @@ static struct error *lock_outbox(struct push_progress *progress)
 }
 
 /* Gives up the requests that the outbox has lost, as to someone who tidied the directory. */
-static void count_missing_parcels(struct push_progress *progress)
+static void count_missing_entries(struct push_progress *progress)
 {
 	uint64_t size = lseek(progress->outbox, 0, SEEK_END);
 	size_t kept = 0;
 
-	array_for_each(parcel, &progress->waiting) {
-		if (parcel->size <= size && parcel->offset <= size - parcel->size)
-			progress->waiting.items[kept++] = *parcel;
+	array_for_each(entry, &progress->waiting) {
+		if (entry->size <= size && entry->offset <= size - entry->size)
+			progress->waiting.items[kept++] = *entry;
 		else
-			progress->samples[PUSH_REMOVED] += parcel->samples;
+			progress->samples[PUSH_REMOVED] += entry->samples;
 	}
 	progress->waiting.count = kept;
 }
@@ -218,7 +218,7 @@ struct error *push_progress_open(const char *path, struct push_progress **out)
 		err = load(progress);
 	if (err)
 		return err;
-	count_missing_parcels(progress);
+	count_missing_entries(progress);
 	err = push_progress_save(progress);
 	if (!err)
 		*out = TAKE(progress);
@@ -250,23 +250,23 @@ struct error *push_progress_enqueue(struct push_progress *progress,
 	if (!progress->waiting.count && ftruncate(progress->outbox, 0))
 		return error_os(errno, "emptying %s.outbox", progress->path);
 
-	struct push_parcel parcel = { lseek(progress->outbox, 0, SEEK_END), request->body.size,
-				      request->samples, request->profile_bytes };
+	struct push_outbox_entry entry = { lseek(progress->outbox, 0, SEEK_END), request->body.size,
+					   request->samples, request->profile_bytes };
 
 	struct error *err = io_write_all(progress->outbox, request->body.bytes, request->body.size);
 	if (err)
 		return error_wrap(err, "%s.outbox", progress->path);
-	array_push(&progress->waiting, parcel);
+	array_push(&progress->waiting, entry);
 	return NULL;
 }
 
 struct error *push_progress_fetch(const struct push_progress *progress,
-				  const struct push_parcel *parcel, struct buffer *out)
+				  const struct push_outbox_entry *entry, struct buffer *out)
 {
-	ssize_t size = pread(progress->outbox, buffer_extend(out, parcel->size), parcel->size,
-			     (off_t)parcel->offset);
+	ssize_t size = pread(progress->outbox, buffer_extend(out, entry->size), entry->size,
+			     (off_t)entry->offset);
 
-	if (size != (ssize_t)parcel->size)
+	if (size != (ssize_t)entry->size)
 		return error_os(size < 0 ? errno : ENODATA, "reading %s.outbox", progress->path);
 	return NULL;
 }

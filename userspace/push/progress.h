@@ -23,7 +23,7 @@ enum push_outcome {
 extern const char *const push_outcome_names[PUSH_OUTCOMES];
 
 /* A request in the outbox. */
-struct push_parcel {
+struct push_outbox_entry {
 	uint64_t offset;
 	uint64_t size;
 	uint64_t samples;
@@ -34,7 +34,7 @@ struct push_progress {
 	struct store_position position; /* After the batch in hand. */
 	uint64_t samples[PUSH_OUTCOMES];
 	int64_t accepted_ms; /* When the server last took a request, or 0. */
-	ARRAY(struct push_parcel) waiting;
+	ARRAY(struct push_outbox_entry) waiting;
 	char *path;
 	int outbox;
 };
@@ -53,8 +53,8 @@ uint64_t push_progress_waiting_samples(const struct push_progress *progress);
 /* Adds @request to the outbox. The cursor on disk must have nothing waiting. */
 struct error *push_progress_enqueue(struct push_progress *progress,
 				    const struct push_request *request);
-/* Appends the body of @parcel to @out. */
+/* Appends the body of @entry to @out. */
 struct error *push_progress_fetch(const struct push_progress *progress,
-				  const struct push_parcel *parcel, struct buffer *out);
+				  const struct push_outbox_entry *entry, struct buffer *out);
 /* Makes every change since the last save durable: all of them or none. */
 struct error *push_progress_save(const struct push_progress *progress);

@@ -15,7 +15,7 @@ enum {
 struct pusher {
 	const struct push_options *options;
 	struct store_follower *follower;
-	struct courier courier;
+	struct push_delivery delivery;
 	bool has_caught_up; /* What the store held at the start does not wait for more. */
 	bool is_done;
 };
@@ -63,7 +63,7 @@ static struct error *gather(struct pusher *pusher, struct round *round)
 	while (!push_batch_is_full(round->batch)) {
 		const struct store_flush *flush;
 
-		pusher->is_done = courier_pause(&pusher->courier, pause_ms);
+		pusher->is_done = push_delivery_pause(&pusher->delivery, pause_ms);
 		if (pusher->is_done)
 			break;
 
@@ -122,7 +122,7 @@ static struct error *refill(struct pusher *pusher)
 
 	struct error *err = gather(pusher, &round);
 	if (!err && round.flushes)
-		err = commit(&round, pusher->courier.progress);
+		err = commit(&round, pusher->delivery.progress);
 	push_batch_destroy(round.batch);
 	return err;
 }
@@ -143,7 +143,7 @@ struct error *push_run(const struct push_options *options, struct push_progress 
 				   options->patience_ms } };
 
 	while (!err) {
-		err = courier_deliver(&pusher.courier);
+		err = push_deliver(&pusher.delivery);
 		/* Only a stop leaves requests waiting. */
 		if (err || pusher.is_done || progress->waiting.count)
 			break;

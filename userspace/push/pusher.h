@@ -11,7 +11,7 @@ struct push_options {
 	push_labels labels;
 	int64_t interval_ms;
 	int64_t max_age_ms;  /* 0 for no limit. */
-	int64_t patience_ms; /* As in struct courier. */
+	int64_t patience_ms; /* As in struct push_delivery. */
 	bool follow;
 };
 

@@ -34,7 +34,7 @@ struct row {
 	struct sample sample; /* Its thread is an origin's id until the rows are labelled. */
 };
 
-struct push_batch {
+struct pyroscope_encoder {
 	const push_labels *labels;
 	int64_t interval_ms;
 	struct profile *profile;
@@ -58,25 +58,25 @@ struct intake {
 	ARRAY(uint32_t) path;
 };
 
-struct push_batch *push_batch_create(int64_t interval_ms, const push_labels *labels)
+struct pyroscope_encoder *pyroscope_encoder_create(int64_t interval_ms, const push_labels *labels)
 {
-	struct push_batch batch = { .labels = labels,
-				    .interval_ms = interval_ms,
-				    .profile = profile_create(),
-				    .origins = INTERN_MAP(struct weighed_origin, weight),
-				    .first_ms = LAST_TIME_MS };
+	struct pyroscope_encoder encoder = { .labels = labels,
+					     .interval_ms = interval_ms,
+					     .profile = profile_create(),
+					     .origins = INTERN_MAP(struct weighed_origin, weight),
+					     .first_ms = LAST_TIME_MS };
 
-	return memory_copy(&batch, sizeof(batch));
+	return memory_copy(&encoder, sizeof(encoder));
 }
 
-void push_batch_destroy(struct push_batch *batch)
+void pyroscope_encoder_destroy(struct pyroscope_encoder *encoder)
 {
-	if (!batch)
+	if (!encoder)
 		return;
-	profile_destroy(batch->profile);
-	intern_release(&batch->origins);
-	array_release(&batch->rows);
-	free(batch);
+	profile_destroy(encoder->profile);
+	intern_release(&encoder->origins);
+	array_release(&encoder->rows);
+	free(encoder);
 }
 
 static uint32_t *translated(struct intern *table, uint32_t id)
@@ -109,49 +109,51 @@ static uint32_t copy_without_offsets(struct intake *intake, uint32_t stack, stru
 	return copy;
 }
 
-static void add_row(struct push_batch *batch, struct intake *intake, struct sample sample)
+static void add_row(struct pyroscope_encoder *encoder, struct intake *intake, struct sample sample)
 {
 	uint32_t *origin = translated(&intake->threads, sample.thread);
 
 	if (*origin == INTERN_ABSENT) {
 		struct weighed_origin entry = { push_origin_of(intake->from, sample.thread,
-							       &batch->stream, batch->labels,
-							       batch->profile) };
+							       &encoder->stream, encoder->labels,
+							       encoder->profile) };
 
-		*origin = intern_add(&batch->origins, &entry);
+		*origin = intern_add(&encoder->origins, &entry);
 	}
-	((struct weighed_origin *)intern_at(&batch->origins, *origin))->weight += sample.weight;
+	((struct weighed_origin *)intern_at(&encoder->origins, *origin))->weight += sample.weight;
 	sample.thread = *origin;
-	sample.stack = copy_without_offsets(intake, sample.stack, batch->profile);
+	sample.stack = copy_without_offsets(intake, sample.stack, encoder->profile);
 	/* The server would take a time of zero or less to mean now. */
 	sample.time_ms = MIN(MAX(sample.time_ms, 1), LAST_TIME_MS);
-	batch->first_ms = MIN(batch->first_ms, sample.time_ms);
-	batch->last_ms = MAX(batch->last_ms, sample.time_ms);
-	array_push(&batch->rows, (struct row){ .sample = sample });
+	encoder->first_ms = MIN(encoder->first_ms, sample.time_ms);
+	encoder->last_ms = MAX(encoder->last_ms, sample.time_ms);
+	array_push(&encoder->rows, (struct row){ .sample = sample });
 }
 
-void push_batch_add(struct push_batch *batch, const struct profile *profile,
-		    const struct stream *stream, const struct sample *samples, size_t count)
+void pyroscope_encoder_add(struct pyroscope_encoder *encoder, const struct profile *profile,
+			   const struct stream *stream, const struct sample *samples, size_t count)
 {
 	struct intake intake = { .from = profile,
-				 .copier = profile_copier_create(profile, batch->profile),
+				 .copier = profile_copier_create(profile, encoder->profile),
 				 .stacks = INTERN_MAP(struct translation, to),
 				 .threads = INTERN_MAP(struct translation, to) };
 
-	batch->stream = *stream;
+	encoder->stream = *stream;
 	for (size_t i = 0; i < count; i++)
-		add_row(batch, &intake, samples[i]);
+		add_row(encoder, &intake, samples[i]);
 	profile_copier_destroy(intake.copier);
 	intern_release(&intake.stacks);
 	intern_release(&intake.threads);
 	array_release(&intake.path);
 }
 
-bool push_batch_is_full(const struct push_batch *batch)
+bool pyroscope_encoder_is_full(const struct pyroscope_encoder *encoder)
 {
 	/* The samples of a whole interval span a little less than it. */
-	return batch->last_ms - batch->first_ms >= batch->interval_ms - batch->interval_ms / 10 ||
-	       batch->rows.count >= ROW_LIMIT || profile_memory(batch->profile) >= DICTIONARY_LIMIT;
+	return encoder->last_ms - encoder->first_ms >=
+		       encoder->interval_ms - encoder->interval_ms / 10 ||
+	       encoder->rows.count >= ROW_LIMIT ||
+	       profile_memory(encoder->profile) >= DICTIONARY_LIMIT;
 }
 
 static int compare_heaviest_first(const void *left, const void *right)
@@ -162,30 +164,30 @@ static int compare_heaviest_first(const void *left, const void *right)
 }
 
 /* Keeps the busiest names. The rest are merged, so totals by host and function stay whole. */
-static void limit_origins(struct push_batch *batch)
+static void limit_origins(struct pyroscope_encoder *encoder)
 {
 	AUTO(array_release) ARRAY(struct weighed_origin *) ranking = { 0 };
 	AUTO(intern_release) struct intern services = INTERN_SET(uint32_t);
 
-	for (uint32_t id = 0; id < batch->origins.count; id++)
-		array_push(&ranking, intern_at(&batch->origins, id));
+	for (uint32_t id = 0; id < encoder->origins.count; id++)
+		array_push(&ranking, intern_at(&encoder->origins, id));
 	array_sort(&ranking, compare_heaviest_first);
 	for (size_t rank = 0; rank < ranking.count; rank++) {
 		struct push_origin *origin = &ranking.items[rank]->origin;
 
 		if (intern_add(&services, &origin->service) >= SERVICE_LIMIT)
-			origin->service = profile_add_string(batch->profile, PUSH_OTHER);
+			origin->service = profile_add_string(encoder->profile, PUSH_OTHER);
 		if (rank >= ORIGIN_LIMIT)
 			origin->thread = origin->other_thread;
 	}
 }
 
 /* The batch is cut into equal steps, as near to the interval as they can be. */
-static int64_t step_length(const struct push_batch *batch)
+static int64_t step_length(const struct pyroscope_encoder *encoder)
 {
-	int64_t span = batch->last_ms - batch->first_ms;
+	int64_t span = encoder->last_ms - encoder->first_ms;
 
-	return span / MAX((span + batch->interval_ms / 2) / batch->interval_ms, 1) + 1;
+	return span / MAX((span + encoder->interval_ms / 2) / encoder->interval_ms, 1) + 1;
 }
 
 static int compare_profiles(const struct row *a, const struct row *b)
@@ -200,27 +202,27 @@ static int compare_rows(const void *left, const void *right)
 	return compare_profiles(a, b) ?: COMPARE(a->sample.thread, b->sample.thread) ?: COMPARE(a->sample.stack, b->sample.stack);
 }
 
-static void label_rows(struct push_batch *batch)
+static void label_rows(struct pyroscope_encoder *encoder)
 {
-	int64_t step_ms = step_length(batch);
+	int64_t step_ms = step_length(encoder);
 
-	array_for_each(row, &batch->rows) {
-		const struct push_origin *origin = intern_at(&batch->origins, row->sample.thread);
+	array_for_each(row, &encoder->rows) {
+		const struct push_origin *origin = intern_at(&encoder->origins, row->sample.thread);
 
-		row->step = (row->sample.time_ms - batch->first_ms) / step_ms;
+		row->step = (row->sample.time_ms - encoder->first_ms) / step_ms;
 		row->host = origin->host;
 		row->service = origin->service;
 		row->sample.thread = origin->thread;
 	}
 }
 
-static void merge_rows(struct push_batch *batch)
+static void merge_rows(struct pyroscope_encoder *encoder)
 {
-	struct row *rows = batch->rows.items;
+	struct row *rows = encoder->rows.items;
 	size_t kept = 0;
 
-	array_sort(&batch->rows, compare_rows);
-	array_for_each(row, &batch->rows) {
+	array_sort(&encoder->rows, compare_rows);
+	array_for_each(row, &encoder->rows) {
 		if (kept && compare_rows(&rows[kept - 1], row) == 0) {
 			struct sample *sum = &rows[kept - 1].sample;
 
@@ -231,7 +233,7 @@ static void merge_rows(struct push_batch *batch)
 			rows[kept++] = *row;
 		}
 	}
-	batch->rows.count = kept;
+	encoder->rows.count = kept;
 }
 
 static Pyroscope__Label make_label(const char *name, const char *value)
@@ -243,10 +245,10 @@ static Pyroscope__Label make_label(const char *name, const char *value)
 	return label;
 }
 
-static void pack_request(const struct push_batch *batch, const struct row *row,
+static void pack_request(const struct pyroscope_encoder *encoder, const struct row *row,
 			 const struct buffer *pprof, struct buffer *out)
 {
-	const push_labels *given = batch->labels;
+	const push_labels *given = encoder->labels;
 	AUTO(array_release) ARRAY(Pyroscope__Label) labels = { 0 };
 	AUTO(array_release) ARRAY(Pyroscope__Label *) pointers = { 0 };
 	Pyroscope__Payload payload = PYROSCOPE__PAYLOAD__INIT;
@@ -254,9 +256,9 @@ static void pack_request(const struct push_batch *batch, const struct row *row,
 	Pyroscope__Request request = PYROSCOPE__REQUEST__INIT;
 
 	array_push(&labels, make_label("__name__", "process_cpu"));
-	array_push(&labels, make_label("host", profile_string(batch->profile, row->host)));
+	array_push(&labels, make_label("host", profile_string(encoder->profile, row->host)));
 	array_push(&labels,
-		   make_label("service_name", profile_string(batch->profile, row->service)));
+		   make_label("service_name", profile_string(encoder->profile, row->service)));
 	for (size_t i = 0; i < given->count; i++)
 		array_push(&labels, make_label(given->items[i].name, given->items[i].value));
 	array_for_each(label, &labels)
@@ -274,12 +276,12 @@ static void pack_request(const struct push_batch *batch, const struct row *row,
 }
 
 /* Encodes as many rows before @end as belong and fit in one profile, and moves @next past them. */
-static struct error *encode_request(struct push_batch *batch, size_t *next, size_t end,
+static struct error *encode_request(struct pyroscope_encoder *encoder, size_t *next, size_t end,
 				    uint64_t salt, struct push_request *out)
 {
-	AUTO(pprof_release) struct pprof *pprof = pprof_create(batch->profile);
+	AUTO(pprof_release) struct pprof *pprof = pprof_create(encoder->profile);
 	AUTO(buffer_release) struct buffer packed = { 0 };
-	const struct row *rows = batch->rows.items, *first = &rows[*next];
+	const struct row *rows = encoder->rows.items, *first = &rows[*next];
 	int64_t time_ms = LAST_TIME_MS;
 
 	for (; *next < end && compare_profiles(first, &rows[*next]) == 0 &&
@@ -292,37 +294,38 @@ static struct error *encode_request(struct push_batch *batch, size_t *next, size
 		time_ms = MIN(time_ms, sample->time_ms);
 	}
 
-	struct pprof_header header = { .stream = &batch->stream,
+	struct pprof_header header = { .stream = &encoder->stream,
 				       .time_ns = time_ms * NS_PER_MS + (int64_t)(salt % NS_PER_MS),
-				       .duration_ns = step_length(batch) * NS_PER_MS };
+				       .duration_ns = step_length(encoder) * NS_PER_MS };
 
 	struct error *err = pprof_finish(pprof, &header, &packed);
 	if (err)
 		return err;
 	out->profile_bytes = pprof_size(pprof);
-	pack_request(batch, first, &packed, &out->body);
+	pack_request(encoder, first, &packed, &out->body);
 	return NULL;
 }
 
-struct error *push_batch_encode(struct push_batch *batch, uint64_t salt, struct push_sink sink)
+struct error *pyroscope_encoder_finish(struct pyroscope_encoder *encoder, uint64_t salt,
+				       struct push_sink sink)
 {
 	struct error *err = NULL;
 
-	limit_origins(batch);
-	label_rows(batch);
-	merge_rows(batch);
-	for (size_t next = 0; next < batch->rows.count && !err; salt++) {
-		size_t start = next, end = MIN(batch->rows.count, next + PROFILE_SAMPLE_LIMIT);
+	limit_origins(encoder);
+	label_rows(encoder);
+	merge_rows(encoder);
+	for (size_t next = 0; next < encoder->rows.count && !err; salt++) {
+		size_t start = next, end = MIN(encoder->rows.count, next + PROFILE_SAMPLE_LIMIT);
 		struct push_request request = { 0 };
 
-		err = encode_request(batch, &next, end, salt, &request);
+		err = encode_request(encoder, &next, end, salt, &request);
 		/* A giant stack must not take its neighbours with it. */
 		if (request.profile_bytes > PUSH_LARGEST_PROFILE_BYTES && next > start + 1) {
 			buffer_release(&request.body);
 			request.samples = 0;
 			end = next - 1;
 			next = start;
-			err = encode_request(batch, &next, end, salt, &request);
+			err = encode_request(encoder, &next, end, salt, &request);
 		}
 		if (!err)
 			err = sink.take(sink.context, &request);

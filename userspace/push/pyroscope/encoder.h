@@ -24,20 +24,21 @@ struct push_sink {
 	struct error *(*take)(void *context, const struct push_request *request);
 };
 
-struct push_batch;
+struct pyroscope_encoder;
 
 /* A profile will cover about @interval_ms. @labels must outlive the batch. */
-struct push_batch *push_batch_create(int64_t interval_ms, const push_labels *labels);
-void push_batch_destroy(struct push_batch *batch);
-DEFINE_RELEASE(push_batch, push_batch_destroy)
+struct pyroscope_encoder *pyroscope_encoder_create(int64_t interval_ms, const push_labels *labels);
+void pyroscope_encoder_destroy(struct pyroscope_encoder *encoder);
+DEFINE_RELEASE(pyroscope_encoder, pyroscope_encoder_destroy)
 
 /* Copies what it needs. */
-void push_batch_add(struct push_batch *batch, const struct profile *profile,
-		    const struct stream *stream, const struct sample *samples, size_t count);
+void pyroscope_encoder_add(struct pyroscope_encoder *encoder, const struct profile *profile,
+			   const struct stream *stream, const struct sample *samples, size_t count);
 /* Whether it covers an interval, or holds as much as a batch should. */
-bool push_batch_is_full(const struct push_batch *batch);
+bool pyroscope_encoder_is_full(const struct pyroscope_encoder *encoder);
 /*
  * Call it once, last. Pyroscope keeps only one profile for each series and time, so every request
  * gets a nanosecond of its own, counted from @salt: let that differ from batch to batch.
  */
-struct error *push_batch_encode(struct push_batch *batch, uint64_t salt, struct push_sink sink);
+struct error *pyroscope_encoder_finish(struct pyroscope_encoder *encoder, uint64_t salt,
+				       struct push_sink sink);
