@@ -2,7 +2,7 @@
 #pragma once
 
 #include "push/http.h"
-#include "push/labels.h"
+#include "push/pyroscope/series.h"
 #include "push/progress.h"
 
 struct push_options {

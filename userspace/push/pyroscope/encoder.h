@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "push/labels.h"
+#include "push/pyroscope/series.h"
 
 /* Before compression. A profile ends with the stack that takes it past this size. */
 #define PUSH_PROFILE_BYTES ((size_t)1 << 20)

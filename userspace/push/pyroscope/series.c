@@ -1,4 +1,4 @@
-#include "push/labels.h"
+#include "push/pyroscope/series.h"
 
 #include <ctype.h>
 #include <string.h>
