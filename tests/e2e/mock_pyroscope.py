@@ -10,6 +10,7 @@ import threading
 import time
 
 Sample = collections.namedtuple("Sample", "labels frames count nanoseconds")
+USUAL_CODES = {400: "invalid_argument", 429: "resource_exhausted", 503: "unavailable"}
 
 
 def varints(data):
@@ -115,9 +116,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 
-def respond(status, message=None, headers=(), body=b""):
+def respond(status, message=None, headers=(), body=b"", code=None):
+    """With a message it is a Connect error, by default with the status's usual code."""
+    error = {"code": code or USUAL_CODES.get(status, "unknown"), "message": message}
+
     def answer(handler, request):
-        content = json.dumps({"message": message}).encode() if message else body
+        content = json.dumps(error).encode() if message else body
         handler.send_response(status)
         for name, value in {**dict(headers), "Content-Length": len(content)}.items():
             handler.send_header(name, value)

@@ -60,18 +60,18 @@ class Pyroscope:
         return run(*self.enter, STACKLOG, "push", "--store", store, "--url", URL, *arguments,
                    env={"no_proxy": "*"}, **options)
 
-    def self_values(self, matcher, services=("app",), profile_type=SAMPLES):
-        """The last day's values by leaf function.
+    def self_values(self, matcher, services=("app",), profile_type=SAMPLES, hours_ago=(23, -0.02)):
+        """The values by leaf function, by default of the last day.
 
         Until it compacts them, the server finds profiles only by their exact service name.
         """
-        return sum((self._select(f"{{{matcher},service_name={json.dumps(name)}}}", profile_type)
-                    for name in services), collections.Counter())
+        return sum((self._select(f"{{{matcher},service_name={json.dumps(name)}}}", profile_type,
+                                 hours_ago) for name in services), collections.Counter())
 
-    def _select(self, selector, profile_type):
-        now = int(time.time() * 1000)
+    def _select(self, selector, profile_type, hours_ago):
+        start, end = (int((time.time() - hours * 3600) * 1000) for hours in hours_ago)
         query = {"profileTypeID": profile_type, "labelSelector": selector, "maxNodes": 1000000,
-                 "start": now - 23 * 3600 * 1000, "end": now + 60000}
+                 "start": start, "end": end}
         answer = self.fetch("/querier.v1.QuerierService/SelectMergeStacktraces", "--header",
                             "Content-Type: application/json", "--data", json.dumps(query))
         graph = json.loads(answer.stdout).get("flamegraph", {})

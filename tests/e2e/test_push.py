@@ -1,8 +1,10 @@
 """`stacklog push` against a mock server: delivery, failures and the cursor."""
 
 import base64
+import json
 import os
 import random
+import re
 import shutil
 import signal
 import tempfile
@@ -59,7 +61,7 @@ def test_every_sample_arrives_and_a_second_push_sends_only_the_new(server, pushe
     assert server.stacks() == stacks and len(server.requests) == 38
 
 
-@pytest.mark.parametrize("status", [408, 429, 500, 503])
+@pytest.mark.parametrize("status", [408, 409, 429, 499, 500, 503])
 def test_passing_failures_are_retried(server, pusher, stacks, status):
     server.script = [accept] * 3 + [respond(status, "not now")] * 6
     assert pusher.run() == {"sent": total(stacks)}
@@ -108,6 +110,104 @@ def test_samples_are_held_while_something_needs_mending(server, pusher, stacks, 
 
     server.usual = accept
     assert pusher.run() == {"sent": total(stacks)} and server.stacks() == stacks
+
+
+CONNECT_STATUSES = {
+    "canceled": 499, "unknown": 500, "deadline_exceeded": 504, "not_found": 404,
+    "already_exists": 409, "permission_denied": 403, "resource_exhausted": 429,
+    "failed_precondition": 400, "aborted": 409, "out_of_range": 400, "unimplemented": 501,
+    "internal": 500, "unavailable": 503, "data_loss": 500, "unauthenticated": 401}
+
+
+def test_only_an_answer_that_blames_the_data_drops_it(server, pusher):
+    stacks = import_stacks(pusher.store, make_stacks(1))
+    answers = {code: respond(status, "no", code=code) for code, status in CONNECT_STATUSES.items()}
+    answers.update({status: respond(status, body=b"<h1>From a proxy</h1>")
+                    for status in (*range(400, 432), 444, 451, 460, 463, 494, 497, 499, 505, 520)})
+    answers["gateway"] = respond(400, body=b'{"message": "No API key found"}')
+    answers["tenant"] = respond(400, "rpc error: code = InvalidArgument desc = no org id")
+    for name, server.usual in answers.items():
+        assert pusher.run("--retry-for", "1ms", status=1) == {"waiting": total(stacks)}, name
+
+    server.usual = accept
+    assert pusher.run() == {"sent": total(stacks)} and server.stacks() == stacks
+
+
+def test_an_error_that_quotes_long_labels_is_still_read(server, pusher):
+    stacks = import_stacks(pusher.store, make_stacks(1))
+    server.usual = respond(400, f"labels '{'x' * 70000}' is outside of ingestion window")
+    assert pusher.run(status=1) == {"refused": total(stacks)}
+    assert "reject-older-than" in pusher.log
+
+
+@pytest.mark.parametrize("answer, advice", [
+    (respond(429, "Maximum active series limit exceeded (5000/5000)"), "max-global-series"),
+    (respond(429, "push rate limit (4.0 MiB) exceeded while adding 1 MiB"), "burst-size-mb"),
+    (respond(429, "read: exceeded 9 byte http.MaxBytesReader limit"), "body-limit-mb"),
+    (respond(413), "limit on a request's size"),
+])
+def test_a_limit_says_what_to_change_and_lets_the_other_requests_by(server, pusher, answer, advice):
+    stacks = import_stacks(pusher.store, make_stacks(12))
+    limited = total({stack: count for stack, count in stacks.items() if stack[0] == "program3"})
+
+    def limit_one_service(handler, request):
+        is_limited = Profile(request.body).labels["service_name"] == "program3"
+        (answer if is_limited else accept)(handler, request)
+
+    server.usual = limit_one_service
+    pusher.start("--follow")
+    wait_for(lambda: pusher.counts() == {"sent": total(stacks) - limited, "waiting": limited},
+             "the other services", timeout=20)
+    assert advice in pusher.log
+
+    server.usual = accept
+    wait_for(lambda: pusher.counts() == {"sent": total(stacks)}, "the limited service")
+    assert server.stacks() == stacks
+
+
+def test_samples_that_the_server_would_hide_are_skipped_with_a_note(server, pusher):
+    import_stacks(pusher.store, {("app", "old"): 5}, "--at", "25h ago")
+    shown = import_stacks(pusher.store, {("app", "recent"): 4}, "--at", "23h ago")
+    assert pusher.run() == {"sent": 4, "skipped": 5} and server.stacks() == shown
+    assert "skipped 5 samples over 24 hours old" in pusher.log and "--max-age" in pusher.log
+
+
+@pytest.mark.parametrize("flags", [[], ["--follow"]])
+def test_sending_what_the_server_will_hide_is_said(server, pusher, flags):
+    for hours, count in ((50, 2), (25, 5), (23, 4)):
+        import_stacks(pusher.store, {("app", "work"): count}, "--at", f"{hours}h ago")
+    process = pusher.start("--max-age", "14d", *flags)
+    wait_for(lambda: pusher.counts() == {"sent": 11}, "the samples")
+    if flags:
+        wait_for(lambda: "may hide" in pusher.log, "a note before the end", timeout=10)
+        process.terminate()
+    assert process.wait(30) == 0
+    assert sum(map(int, re.findall(r"sent (\d+) samples over 24 hours late", pusher.log))) == 7
+
+
+@pytest.mark.parametrize("is_dated", [True, False], ids=["aged", "from-0.1.0"])
+def test_an_outbox_is_sent_however_long_it_waited(server, pusher, is_dated):
+    import_stacks(pusher.store, {("app", "work"): 3})
+    server.script = [respond(401)]
+    pusher.run(status=1)
+    cursor = json.loads(pusher.cursor.read_text())
+    (entry,) = cursor["waiting"]
+    time_ms = entry.pop("time_ms")
+    if is_dated:
+        entry["time_ms"] = time_ms - 25 * 3600 * 1000
+    pusher.cursor.write_text(json.dumps(cursor))
+    assert pusher.run() == {"sent": 3}
+    assert ("sent 3 samples over 24 hours late" in pusher.log) == is_dated
+
+
+def test_format_names_the_server_and_the_form_of_the_counts(server, pusher, tmp_path):
+    stacks = import_stacks(pusher.store, make_stacks(1))
+    for formats in (["--format=prometheus"], ["--format=prometheus", "--format=pyroscope"]):
+        result = pusher.store.run("push", "--url", server.url, *formats,
+                                  env={"STATE_DIRECTORY": str(tmp_path), "no_proxy": "*"})
+        assert f'{{outcome="sent"}} {total(stacks)}\n' in result.stdout
+    assert server.stacks() == stacks and len(server.requests) == 1
+    assert "pyroscope for Grafana Pyroscope" in " ".join(stacklog("push", "--help").stdout.split())
 
 
 def test_a_request_that_hangs_is_sent_again_unchanged(server, pusher, stacks):
@@ -223,6 +323,7 @@ def test_a_bad_credentials_file_is_not_quoted(server, pusher, stacks, tmp_path):
     (["--url", "http://HERE", "--label", "host=x"], "set from each sample"),
     (["--url", "http://HERE", "--label", "a.b=1", "--label", "a-b=2"], "given twice"),
     (["--url", "http://HERE", "--interval", "0"], "too short"),
+    (["--url", "http://HERE", "--format", "pprof"], "give --format pyroscope|"),
 ])
 def test_wrong_usage_is_refused(server, arguments, cause):
     here = server.url.removeprefix("http://")

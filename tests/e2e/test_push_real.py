@@ -63,9 +63,44 @@ def test_late_samples_need_the_documented_setting(server, tmp_path):
     assert push(server, store, status=1) == {"refused": 7}
 
     with Background() as processes:
-        patient = Pyroscope(processes, tmp_path, "-validation.reject-older-than=336h")
+        patient = Pyroscope(processes, tmp_path, "-validation.reject-older-than=24h")
         assert push(patient, store, "second") == {"sent": 7}
         assert patient.self_values('host="late"') == {"work": 7}
+
+
+def test_the_server_hides_what_push_warns_of(tmp_path):
+    store = Store(tmp_path / "store")
+    ages = {"23": 23.8, "31": 31, "100": 100, "170": 170}
+    for name, hours in ages.items():
+        import_stacks(store, {("app", name): 1}, "--host", "late", "--at",
+                      f"@{time.time() - hours * 3600:.0f}")
+    with Background() as processes:
+        server = Pyroscope(processes, tmp_path, "-validation.reject-older-than=336h",
+                           "-querier.max-query-length=0")
+        result = server.push(store, "--max-age", "14d", "--json", "--cursor", tmp_path / "cursor")
+        assert nonzero_counts(result.stdout) == {"sent": 4}
+        assert "sent 3 samples over 24 hours late" in result.stderr
+
+        assert [name for name, hours in ages.items() if server.self_values(
+            'host="late"', hours_ago=(hours + 0.1, hours - 0.1))] == ["23"]
+        assert set(server.self_values('host="late"', hours_ago=(336, 0))) == {"23", "31", "100"}
+
+
+@pytest.mark.parametrize("flags, advice", [
+    (["-architecture.storage=v1", "-write-path=ingester", "-ingester.min-ready-duration=0",
+      "-ingester.max-global-series-per-tenant=2"], "max-global-series-per-tenant"),
+    (["-distributor.ingestion-burst-size-mb=0.0001"], "ingestion-burst-size-mb"),
+    (["-distributor.ingestion-body-limit-mb=0.0001"], "ingestion-body-limit-mb"),
+], ids=["series", "rate", "body"])
+def test_a_limit_keeps_the_samples_and_names_its_flag(tmp_path, flags, advice):
+    store = Store(tmp_path / "store")
+    stacks = import_stacks(store, make_stacks(3))
+    with Background() as processes:
+        result = Pyroscope(processes, tmp_path, *flags).push(
+            store, "--json", "--cursor", tmp_path / "cursor", "--retry-for", "2s", status=1)
+    counts = nonzero_counts(result.stdout)
+    assert counts.get("sent", 0) + counts["waiting"] == sum(stacks.values())
+    assert advice in result.stderr
 
 
 def test_a_resend_counts_once_after_compaction(server, tmp_path):

@@ -11,11 +11,10 @@
 #include "base/log.h"
 
 enum {
-	/* The server answers only after its next flush, some half a second later. */
+	/* A server may answer only after its next flush, some half a second later. */
 	GROUP_LIMIT = 8,
 	FIRST_BACKOFF_MS = 250,
 	LONGEST_BACKOFF_MS = 60000,
-	REFUSAL_NOTE_MS = 60000,
 };
 
 /* The first requests in the outbox, sent together. */
@@ -32,16 +31,17 @@ static void request_group_release(struct request_group *group)
 		buffer_release(&group->exchanges[i].request);
 }
 
-static struct error *load_group(const struct push_progress *progress, size_t limit,
+static struct error *load_group(const struct push_delivery *delivery, size_t limit,
 				struct request_group *group)
 {
+	const struct push_progress *progress = delivery->progress;
 	uint64_t bytes = 0;
 
 	while (group->count < MIN(limit, progress->waiting.count)) {
 		const struct push_outbox_entry *entry = &progress->waiting.items[group->count];
 
 		bytes += entry->profile_bytes;
-		if (group->count && bytes > PUSH_PROFILE_BYTES)
+		if (group->count && bytes > delivery->target->burst_bytes)
 			break;
 
 		struct error *err = push_progress_fetch(progress, entry,
@@ -57,45 +57,51 @@ static void count_refusal(struct push_delivery *delivery, uint64_t samples, cons
 	delivery->progress->samples[PUSH_REFUSED] += samples;
 	if (clock_monotonic_ms() < delivery->next_refusal_note_ms)
 		return;
-	delivery->next_refusal_note_ms = clock_monotonic_ms() + REFUSAL_NOTE_MS;
-	log_note(
-		"%s refused %" PRIu64 " samples (%" PRIu64 " so far): %s%s", delivery->url, samples,
-		delivery->progress->samples[PUSH_REFUSED], reason,
-		strstr(reason, "ingestion window")
-			? "; the server's -validation.reject-older-than sets how late they may come"
-			: "");
+	delivery->next_refusal_note_ms = clock_monotonic_ms() + PUSH_NOTE_MS;
+	log_note("%s refused %" PRIu64 " samples (%" PRIu64 " so far): %s", delivery->url, samples,
+		 delivery->progress->samples[PUSH_REFUSED], reason);
 }
 
-/* Counts what the server has dealt with, and takes it out of the outbox. */
+static void count_acceptance(struct push_delivery *delivery, const struct push_outbox_entry *entry)
+{
+	struct push_progress *progress = delivery->progress;
+	int64_t visible_ms = push_target_visible_ms(delivery->target);
+
+	progress->samples[PUSH_SENT] += entry->samples;
+	progress->accepted_ms = clock_wall_ms();
+	if (visible_ms && entry->time_ms && entry->time_ms < progress->accepted_ms - visible_ms)
+		delivery->hidden += entry->samples;
+}
+
+/*
+ * Counts what the server has dealt with, and takes it out of the outbox. What failed goes to the
+ * back, so that a request which is over one of the server's limits does not hold up its batch.
+ */
 static struct error *settle_group(struct push_delivery *delivery, struct request_group *group)
 {
 	struct push_progress *progress = delivery->progress;
-	size_t kept = 0;
+	struct push_outbox_entry *entries = progress->waiting.items, failed[GROUP_LIMIT];
+	size_t failures = 0, unsent = progress->waiting.count - group->count;
 
-	for (size_t i = 0; i < progress->waiting.count; i++) {
-		const struct http_exchange *exchange =
-			i < group->count ? &group->exchanges[i] : NULL;
-		struct push_outbox_entry entry = progress->waiting.items[i];
+	for (size_t i = 0; i < group->count; i++) {
+		const struct http_exchange *exchange = &group->exchanges[i];
 
-		if (!exchange) {
-			progress->waiting.items[kept++] = entry;
-		} else if (exchange->verdict == HTTP_ACCEPTED) {
-			progress->samples[PUSH_SENT] += entry.samples;
-			progress->accepted_ms = clock_wall_ms();
+		if (exchange->verdict == HTTP_ACCEPTED) {
+			count_acceptance(delivery, &entries[i]);
 		} else if (exchange->verdict == HTTP_REFUSED) {
-			count_refusal(delivery, entry.samples, exchange->reason);
+			count_refusal(delivery, entries[i].samples, exchange->reason);
 		} else {
-			progress->waiting.items[kept++] = entry;
+			failed[failures++] = entries[i];
 			group->retry_after_ms =
 				MAX(group->retry_after_ms, exchange->retry_after_ms);
 			if (!group->failure || exchange->verdict == HTTP_HOLD)
 				group->failure = exchange;
 		}
 	}
-	if (kept == progress->waiting.count)
-		return NULL;
-	progress->waiting.count = kept;
-	return push_progress_save(progress);
+	memmove(entries, entries + group->count, unsent * sizeof(*entries));
+	memcpy(entries + unsent, failed, failures * sizeof(*entries));
+	progress->waiting.count = unsent + failures;
+	return failures == group->count ? NULL : push_progress_save(progress);
 }
 
 /* The random half keeps a fleet from coming back to a restarted server all at once. */
@@ -141,7 +147,7 @@ struct error *push_deliver(struct push_delivery *delivery)
 		AUTO(request_group_release) struct request_group group = { 0 };
 
 		/* A server in trouble gets one request at a time. */
-		err = load_group(delivery->progress, backoff_ms ? 1 : GROUP_LIMIT, &group);
+		err = load_group(delivery, backoff_ms ? 1 : GROUP_LIMIT, &group);
 		if (!err)
 			err = http_post(delivery->client, group.exchanges, group.count,
 					delivery->stop_fd);

@@ -2,7 +2,7 @@
 
 #include <curl/curl.h>
 #include <errno.h>
-#include <jansson.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -11,10 +11,10 @@
 #include "base/memory.h"
 #include "push/credentials.h"
 
-#define PUSH_PATH "/push.v1.PusherService/Push"
-
 enum {
-	ANSWER_LIMIT = 16 << 10,
+	/* An error may quote every label of a request, each of some kilobytes. */
+	ANSWER_LIMIT = 1 << 20,
+	QUOTED_BYTES = 480,
 	LONGEST_RETRY_AFTER_SECONDS = 3600,
 	POLL_MS = 100,
 	/* A request that is cut off must be sent again, though the server may well have it. */
@@ -60,7 +60,7 @@ static void drop_suffix(char *text, const char *suffix)
 		text[length - suffix_length] = '\0';
 }
 
-struct error *http_check_url(const char *url, char **out)
+struct error *http_check_url(const struct http_api *api, const char *url, char **out)
 {
 	AUTO(url_release) CURLU *parsed = curl_url();
 	AUTO(url_part_release) char *usual = NULL;
@@ -76,7 +76,7 @@ struct error *http_check_url(const char *url, char **out)
 	if (strpbrk(url, "?#"))
 		return error_usage("give the server's base, without a query or a fragment");
 	drop_suffix(usual, "/");
-	drop_suffix(usual, PUSH_PATH);
+	drop_suffix(usual, api->path);
 	*out = string_copy(usual);
 	return NULL;
 }
@@ -99,7 +99,11 @@ struct error *http_client_create(const struct http_options *options, struct http
 	client->multi = curl_global_init(CURL_GLOBAL_DEFAULT) ? NULL : curl_multi_init();
 	if (!client->multi)
 		return error_new("libcurl cannot start");
-	client->headers = curl_slist_append(NULL, "Content-Type: application/proto");
+
+	AUTO(memory_release)
+	char *type = string_format("Content-Type: %s", options->api->content_type);
+
+	client->headers = curl_slist_append(NULL, type);
 	client->headers = curl_slist_append(client->headers, "Expect:");
 	if (options->tenant) {
 		AUTO(memory_release)
@@ -152,7 +156,8 @@ static void set_security(CURL *curl, const struct http_client *client)
 /* libcurl's defaults verify the certificate and its name, and follow no redirect. */
 static CURLMcode start(struct http_client *client, struct transfer *transfer)
 {
-	AUTO(memory_release) char *url = string_format("%s" PUSH_PATH, client->options->url);
+	AUTO(memory_release)
+	char *url = string_format("%s%s", client->options->url, client->options->api->path);
 	const struct buffer *request = &transfer->exchange->request;
 	CURL *curl = transfer->curl = curl_easy_init();
 
@@ -206,18 +211,41 @@ conclude(struct http_exchange *exchange, enum http_verdict verdict, const char *
 	va_end(arguments);
 }
 
-/* Quotes Pyroscope's own explanation, which it gives as JSON. */
-static void conclude_with_message(const struct http_client *client, struct transfer *transfer,
-				  enum http_verdict verdict, long status)
+static struct http_judgement hold(const char *advice)
 {
-	json_t *answer = json_loadb((char *)transfer->answer.bytes, transfer->answer.size, 0, NULL);
-	const char *message = json_string_value(json_object_get(answer, "message"));
+	return (struct http_judgement){ .verdict = HTTP_HOLD, .advice = advice };
+}
 
-	if (message && !credentials_appear_in(&client->credentials, message))
-		conclude(transfer->exchange, verdict, "HTTP %ld: %s", status, message);
-	else
-		conclude(transfer->exchange, verdict, "HTTP %ld", status);
-	json_decref(answer);
+/* Any status may be a proxy's, which knows nothing of the data, so none gives HTTP_REFUSED. */
+static struct http_judgement judge_status(long status)
+{
+	switch (status) {
+	case 200 ... 299:
+		return (struct http_judgement){ .verdict = HTTP_ACCEPTED };
+	case 300 ... 399:
+		return hold("redirects are not followed; check --url");
+	case 401:
+	case 403:
+		return hold("check --credentials-file and --tenant");
+	case 404:
+	case 405:
+		return hold("there is no push API here; check --url");
+	case 407:
+		return hold("the proxy wants credentials; check http_proxy");
+	case 413:
+		return hold(
+			"raise the limit on a request's size in the server or the proxy before it");
+	case 408: /* Timed out. */
+	case 409: /* Aborted. */
+	case 421: /* Came on the wrong connection. */
+	case 425: /* Came too early in a TLS handshake. */
+	case 429: /* Over a limit. */
+	case 499: /* Cancelled, as by a server that is shutting down. */
+	case 500 ... 999:
+		return (struct http_judgement){ .verdict = HTTP_RETRY };
+	default:
+		return hold("check --url, its scheme, and any proxy on the way");
+	}
 }
 
 static void judge_answer(const struct http_client *client, struct transfer *transfer, long status)
@@ -231,26 +259,21 @@ static void judge_answer(const struct http_client *client, struct transfer *tran
 	exchange->retry_after_ms =
 		MIN(MAX(retry_after, 0), LONGEST_RETRY_AFTER_SECONDS) * MS_PER_SECOND;
 
-	if (status / 100 == 2 && type && strcasestr(type, "text/html") && transfer->answer.size)
+	if (status / 100 == 2 && type && strcasestr(type, "text/html") && transfer->answer.size) {
 		conclude(exchange, HTTP_HOLD, "it answers with a web page; check --url");
-	else if (status / 100 == 2)
-		exchange->verdict = HTTP_ACCEPTED;
-	else if (status / 100 == 3)
-		conclude(exchange, HTTP_HOLD, "HTTP %ld: redirects are not followed; check --url",
-			 status);
-	else if (status == 404 || status == 405)
-		conclude(exchange, HTTP_HOLD, "HTTP %ld: there is no push API here; check --url",
-			 status);
-	else if (status == 401 || status == 403)
-		conclude(exchange, HTTP_HOLD, "HTTP %ld; check --credentials-file and --tenant",
-			 status);
-	else if (status == 407)
-		conclude(exchange, HTTP_HOLD,
-			 "HTTP 407: the proxy wants credentials; check http_proxy");
-	else if (status / 100 == 4 && status != 408 && status != 429)
-		conclude_with_message(client, transfer, HTTP_REFUSED, status);
-	else
-		conclude_with_message(client, transfer, HTTP_RETRY, status);
+		return;
+	}
+
+	struct http_judgement judgement = judge_status(status);
+
+	client->options->api->read_answer(status, &transfer->answer, &judgement);
+
+	AUTO(memory_release) char *message = judgement.message;
+	bool is_quoted = message && !credentials_appear_in(&client->credentials, message);
+
+	conclude(exchange, judgement.verdict, "HTTP %ld%s%.*s%s%s", status, is_quoted ? ": " : "",
+		 QUOTED_BYTES, is_quoted ? message : "", judgement.advice ? "; " : "",
+		 judgement.advice ?: "");
 }
 
 static void judge(const struct http_client *client, const CURLMsg *message)

@@ -1,4 +1,4 @@
-/* Posts requests to Pyroscope, and says what each answer calls for. */
+/* Posts requests to a server, and says what each answer calls for. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,30 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+enum http_verdict {
+	HTTP_RETRY,
+	HTTP_HOLD,    /* Worth keeping, but no use sending again until something is mended. */
+	HTTP_REFUSED, /* The data itself is bad. No status alone says so. */
+	HTTP_ACCEPTED,
+};
+
+struct http_judgement {
+	enum http_verdict verdict;
+	char *message;      /* The server's own words, or NULL. The client frees it. */
+	const char *advice; /* What the user can change, or NULL. */
+};
+
+/* What differs between kinds of server. */
+struct http_api {
+	const char *path; /* After the server's base. */
+	const char *content_type;
+	/* @judgement comes as the status alone decides it, and is amended from @body. */
+	void (*read_answer)(long status, const struct buffer *body,
+			    struct http_judgement *judgement);
+};
+
 struct http_options {
+	const struct http_api *api;
 	const char *url;              /* The server's base, as http_check_url returns it. */
 	const char *tenant;           /* These three may be NULL. */
 	const char *credentials_file; /* Read again for every post, so it can be replaced. */
@@ -14,24 +37,17 @@ struct http_options {
 	int64_t timeout_ms;
 };
 
-enum http_verdict {
-	HTTP_RETRY,
-	HTTP_HOLD, /* Worth keeping, but no use sending again until something is mended. */
-	HTTP_REFUSED,
-	HTTP_ACCEPTED,
-};
-
 struct http_exchange {
 	struct buffer request;
 	enum http_verdict verdict;
 	int64_t retry_after_ms; /* What the server asked for, or 0. */
-	char reason[512];       /* Unless accepted. Never holds the credentials. */
+	char reason[768];       /* Unless accepted. Never holds the credentials. */
 };
 
 struct http_client;
 
 /* Sets @out to the usual spelling of @url, which the caller frees. Errors never quote @url. */
-struct error *http_check_url(const char *url, char **out);
+struct error *http_check_url(const struct http_api *api, const char *url, char **out);
 
 /* @options must outlive the client. */
 struct error *http_client_create(const struct http_options *options, struct http_client **out);

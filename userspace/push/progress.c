@@ -32,7 +32,7 @@ static char *state_directory(void)
 }
 
 struct error *push_progress_default_path(const char *store, const char *url, const char *tenant,
-					 char **out)
+					 const char *format, char **out)
 {
 	AUTO(memory_release) char *directory = state_directory();
 	if (!directory)
@@ -43,7 +43,9 @@ struct error *push_progress_default_path(const char *store, const char *url, con
 	if (!real_store)
 		return error_os(errno, "opening the store %s", store);
 
-	AUTO(memory_release) char *key = string_format("%s\n%s\n%s", real_store, url, tenant ?: "");
+	AUTO(memory_release)
+	char *key = string_format("%s\n%s\n%s%s%s", real_store, url, tenant ?: "",
+				  format ? "\n" : "", format ?: "");
 
 	*out = string_format("%s/push-%016" PRIx64 ".json", directory, XXH64(key, strlen(key), 0));
 	return NULL;
@@ -53,6 +55,7 @@ struct error *push_progress_default_path(const char *store, const char *url, con
 struct field {
 	const char *name;
 	size_t offset;
+	bool is_optional; /* Cursors of stacklog 0.1.0 lack it. */
 };
 
 static const struct field cursor_fields[] = {
@@ -73,6 +76,7 @@ static const struct field entry_fields[] = {
 	{ "size", offsetof(struct push_outbox_entry, size) },
 	{ "samples", offsetof(struct push_outbox_entry, samples) },
 	{ "profile_bytes", offsetof(struct push_outbox_entry, profile_bytes) },
+	{ "time_ms", offsetof(struct push_outbox_entry, time_ms), .is_optional = true },
 	{ 0 },
 };
 
@@ -81,7 +85,7 @@ static bool read_fields(const json_t *object, const struct field *field, void *o
 	for (; field->name; field++) {
 		const json_t *value = json_object_get(object, field->name);
 
-		if (!json_is_integer(value))
+		if (value ? !json_is_integer(value) : !field->is_optional)
 			return false;
 		*(int64_t *)((char *)out + field->offset) = json_integer_value(value);
 	}
@@ -250,8 +254,11 @@ struct error *push_progress_enqueue(struct push_progress *progress,
 	if (!progress->waiting.count && ftruncate(progress->outbox, 0))
 		return error_os(errno, "emptying %s.outbox", progress->path);
 
-	struct push_outbox_entry entry = { lseek(progress->outbox, 0, SEEK_END), request->body.size,
-					   request->samples, request->profile_bytes };
+	struct push_outbox_entry entry = { .offset = lseek(progress->outbox, 0, SEEK_END),
+					   .size = request->body.size,
+					   .samples = request->samples,
+					   .profile_bytes = request->profile_bytes,
+					   .time_ms = request->time_ms };
 
 	struct error *err = io_write_all(progress->outbox, request->body.bytes, request->body.size);
 	if (err)

@@ -8,7 +8,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "push/pyroscope/encoder.h"
+#include "push/target.h"
 #include "store/follow.h"
 
 /* What became of a sample. */
@@ -28,6 +28,7 @@ struct push_outbox_entry {
 	uint64_t size;
 	uint64_t samples;
 	uint64_t profile_bytes;
+	int64_t time_ms; /* Of its oldest sample, or 0 if the cursor does not say. */
 };
 
 struct push_progress {
@@ -39,9 +40,12 @@ struct push_progress {
 	int outbox;
 };
 
-/* A file in the user's state directory for this destination. The caller frees @out. */
+/*
+ * A file in the user's state directory for this destination. @tenant may be NULL, and @format is
+ * NULL for the default target. The caller frees @out.
+ */
 struct error *push_progress_default_path(const char *store, const char *url, const char *tenant,
-					 char **out);
+					 const char *format, char **out);
 /* Creates the files if need be, and locks them. Fails at once if another pusher has them. */
 struct error *push_progress_open(const char *path, struct push_progress **out);
 /* Reads the cursor as it stands, with no lock. */

@@ -18,22 +18,26 @@ struct pusher {
 	struct push_delivery delivery;
 	bool has_caught_up; /* What the store held at the start does not wait for more. */
 	bool is_done;
+	uint64_t too_old; /* Skipped by the default of --max-age, and not yet reported. */
+	int64_t next_age_note_ms;
 };
 
 /* What has been read past the cursor. None of it counts until it is committed. */
 struct round {
-	struct push_batch *batch;
+	void *encoder;
 	struct store_position end;
 	size_t flushes;
 	uint64_t removed;
-	uint64_t skipped;
+	uint64_t other_events;
+	uint64_t too_old;
 };
 
 static void take_flush(const struct push_options *options, const struct store_flush *flush,
 		       struct round *round)
 {
 	AUTO(array_release) ARRAY(struct sample) wanted = { 0 };
-	int64_t oldest_ms = options->max_age_ms ? clock_wall_ms() - options->max_age_ms : INT64_MIN;
+	int64_t max_age_ms = options->max_age_ms ?: push_target_visible_ms(options->target);
+	int64_t oldest_ms = max_age_ms ? clock_wall_ms() - max_age_ms : INT64_MIN;
 
 	if (flush->is_other_store)
 		log_note("%s is not the store that the cursor was in; sending it from its start",
@@ -41,14 +45,16 @@ static void take_flush(const struct push_options *options, const struct store_fl
 	for (size_t i = 0; i < flush->sample_count; i++) {
 		const struct sample *sample = &flush->samples[i];
 
-		if (flush->stream->event_kind == EVENT_CPU && sample->time_ms >= oldest_ms)
-			array_push(&wanted, *sample);
+		if (flush->stream->event_kind != EVENT_CPU)
+			round->other_events += sample->count;
+		else if (sample->time_ms < oldest_ms)
+			round->too_old += sample->count;
 		else
-			round->skipped += sample->count;
+			array_push(&wanted, *sample);
 	}
 	if (wanted.count)
-		push_batch_add(round->batch, flush->profile, flush->stream, wanted.items,
-			       wanted.count);
+		options->target->encoder->add(round->encoder, flush->profile, flush->stream,
+					      wanted.items, wanted.count);
 	round->removed += flush->missed;
 	round->end = flush->next;
 	round->flushes++;
@@ -60,7 +66,7 @@ static struct error *gather(struct pusher *pusher, struct round *round)
 	const struct push_options *options = pusher->options;
 	int64_t due_ms = INT64_MAX, pause_ms = 0;
 
-	while (!push_batch_is_full(round->batch)) {
+	while (!options->target->encoder->is_full(round->encoder)) {
 		const struct store_flush *flush;
 
 		pusher->is_done = push_delivery_pause(&pusher->delivery, pause_ms);
@@ -85,9 +91,10 @@ static struct error *gather(struct pusher *pusher, struct round *round)
 
 static struct error *enqueue(void *context, const struct push_request *request)
 {
-	struct push_progress *progress = context;
+	const struct push_delivery *delivery = context;
+	struct push_progress *progress = delivery->progress;
 
-	if (request->profile_bytes <= PUSH_LARGEST_PROFILE_BYTES)
+	if (request->profile_bytes <= delivery->target->largest_profile_bytes)
 		return push_progress_enqueue(progress, request);
 	log_note("skipping %" PRIu64 " samples of a stack that takes %" PRIu64
 		 " bytes, too many for one request",
@@ -96,13 +103,14 @@ static struct error *enqueue(void *context, const struct push_request *request)
 	return NULL;
 }
 
-static struct error *commit(struct round *round, struct push_progress *progress)
+static struct error *commit(struct pusher *pusher, struct round *round)
 {
+	struct push_progress *progress = pusher->delivery.progress;
+	struct push_sink outbox = { .context = &pusher->delivery, .take = enqueue };
 	/* The position holds the store's id, so two stores of one host get different times. */
 	uint64_t salt = XXH64(&round->end, sizeof(round->end), 0);
 
-	struct error *err =
-		push_batch_encode(round->batch, salt, (struct push_sink){ progress, enqueue });
+	struct error *err = pusher->options->target->encoder->finish(round->encoder, salt, outbox);
 	if (err)
 		return err;
 	if (round->removed)
@@ -110,7 +118,9 @@ static struct error *commit(struct round *round, struct push_progress *progress)
 			 round->removed);
 	progress->position = round->end;
 	progress->samples[PUSH_REMOVED] += round->removed;
-	progress->samples[PUSH_SKIPPED] += round->skipped;
+	progress->samples[PUSH_SKIPPED] += round->other_events + round->too_old;
+	if (!pusher->options->max_age_ms)
+		pusher->too_old += round->too_old;
 	return push_progress_save(progress);
 }
 
@@ -118,13 +128,32 @@ static struct error *commit(struct round *round, struct push_progress *progress)
 static struct error *refill(struct pusher *pusher)
 {
 	const struct push_options *options = pusher->options;
-	struct round round = { push_batch_create(options->interval_ms, &options->labels) };
+	const struct push_encoder_hooks *hooks = options->target->encoder;
+	struct round round = { .encoder = hooks->create(options->interval_ms, &options->labels) };
 
 	struct error *err = gather(pusher, &round);
 	if (!err && round.flushes)
-		err = commit(&round, pusher->delivery.progress);
-	push_batch_destroy(round.batch);
+		err = commit(pusher, &round);
+	hooks->destroy(round.encoder);
 	return err;
+}
+
+/* Reports the samples that were too late for the server to show, since it last did. */
+static void note_late_samples(struct pusher *pusher)
+{
+	const struct push_target *target = pusher->options->target;
+
+	if (pusher->too_old)
+		log_note("skipped %" PRIu64 " samples over %d hours old, which %s would hide; "
+			 "a longer --max-age sends such samples",
+			 pusher->too_old, target->visible_hours, target->title);
+	if (pusher->delivery.hidden)
+		log_note("sent %" PRIu64 " samples over %d hours late: %s accepts them, "
+			 "but may hide them from a query of their time",
+			 pusher->delivery.hidden, target->visible_hours, target->title);
+	if (pusher->too_old || pusher->delivery.hidden)
+		pusher->next_age_note_ms = clock_monotonic_ms() + PUSH_NOTE_MS;
+	pusher->too_old = pusher->delivery.hidden = 0;
 }
 
 struct error *push_run(const struct push_options *options, struct push_progress *progress,
@@ -137,17 +166,24 @@ struct error *push_run(const struct push_options *options, struct push_progress 
 	if (!err)
 		err = store_follower_open(options->store, progress->position, &follower);
 
-	struct pusher pusher = { options,
-				 follower,
-				 { options->http.url, client, progress, stop_fd,
-				   options->patience_ms } };
+	struct pusher pusher = { .options = options,
+				 .follower = follower,
+				 .delivery = { .target = options->target,
+					       .url = options->http.url,
+					       .client = client,
+					       .progress = progress,
+					       .stop_fd = stop_fd,
+					       .patience_ms = options->patience_ms } };
 
 	while (!err) {
 		err = push_deliver(&pusher.delivery);
 		/* Only a stop leaves requests waiting. */
 		if (err || pusher.is_done || progress->waiting.count)
 			break;
+		if (options->follow && clock_monotonic_ms() >= pusher.next_age_note_ms)
+			note_late_samples(&pusher);
 		err = refill(&pusher);
 	}
+	note_late_samples(&pusher);
 	return err;
 }

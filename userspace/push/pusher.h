@@ -2,15 +2,15 @@
 #pragma once
 
 #include "push/http.h"
-#include "push/pyroscope/series.h"
 #include "push/progress.h"
 
 struct push_options {
+	const struct push_target *target;
 	const char *store;
 	struct http_options http;
 	push_labels labels;
 	int64_t interval_ms;
-	int64_t max_age_ms;  /* 0 for no limit. */
+	int64_t max_age_ms;  /* 0 for as old as the target's server shows. */
 	int64_t patience_ms; /* As in struct push_delivery. */
 	bool follow;
 };

@@ -1,8 +1,9 @@
-/* stacklog push: sends a store to Grafana Pyroscope. */
+/* stacklog push: sends a store to a server. */
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/signalfd.h>
 
@@ -12,6 +13,7 @@
 #include "push/delivery.h"
 #include "push/pusher.h"
 #include "push/report.h"
+#include "push/targets/table.h"
 #include "store/reader.h"
 #include "store/writer.h"
 
@@ -35,9 +37,43 @@ enum {
 	OPTION_FORMAT,
 };
 
+/* The parts of the help that come from the table of targets. */
+static char format_names[128], format_help[512], max_age_help[512];
+
+__attribute__((format(printf, 3, 4))) static void append(char *text, size_t size,
+							 const char *format, ...)
+{
+	size_t length = strlen(text);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text + length, size - length, format, arguments);
+	va_end(arguments);
+}
+
+/* It runs before main, because the manual's writer reads the options without running the command.
+ */
+__attribute__((constructor)) static void describe_targets(void)
+{
+	append(format_help, sizeof(format_help), "The server:");
+	append(max_age_help, sizeof(max_age_help), "Skip, and count, samples older than this");
+	for (size_t i = 0; i < push_target_count; i++) {
+		const struct push_target *target = push_targets[i];
+
+		append(format_names, sizeof(format_names), "%s|", target->name);
+		append(format_help, sizeof(format_help), "%s %s for %s%s", i ? "," : "",
+		       target->name, target->title, i ? "" : " (the default)");
+		if (target->visible_hours)
+			append(max_age_help, sizeof(max_age_help), " (default for %s: %dh)",
+			       target->name, target->visible_hours);
+	}
+	append(format_names, sizeof(format_names), "text|prometheus");
+	append(format_help, sizeof(format_help), ". Or the form of the counts");
+}
+
 static const struct argp_option options[] = {
 	{ .doc = "The server:", .group = 1 },
-	{ "url", OPTION_URL, "URL", 0, "Its base, such as https://pyroscope.example.com" },
+	{ "url", OPTION_URL, "URL", 0, "Its base, such as https://profiles.example.com" },
 	{ "credentials-file", OPTION_CREDENTIALS_FILE, "FILE", 0,
 	  "Holds one line: USER:PASSWORD, or Bearer TOKEN" },
 	{ "tenant", OPTION_TENANT, "ID", 0, "Send this as X-Scope-OrgID" },
@@ -55,16 +91,19 @@ static const struct argp_option options[] = {
 	{ "label", OPTION_LABEL, "NAME=VALUE", 0, "Add a label to every series; may be repeated" },
 	{ "interval", OPTION_INTERVAL, "DURATION", 0,
 	  "How much one profile covers (default: 15s)" },
-	{ "max-age", OPTION_MAX_AGE, "DURATION", 0, "Skip, and count, samples older than this" },
-	{ .doc = "The counts:", .group = 3 },
-	{ "status", OPTION_STATUS, NULL, 0, "Only show them, and send nothing" },
-	{ "format", OPTION_FORMAT, "text|prometheus", 0, "How to show them (default: text)" },
-	{ "json", OPTION_JSON, NULL, 0, "As JSON" },
+	{ "max-age", OPTION_MAX_AGE, "DURATION", 0, max_age_help },
+	{ .doc = "The formats and the counts:", .group = 3 },
+	{ "format", OPTION_FORMAT, format_names, 0, format_help },
+	{ "status", OPTION_STATUS, NULL, 0, "Only show the counts, and send nothing" },
+	{ "json", OPTION_JSON, NULL, 0, "Show the counts as JSON" },
 	{ 0 },
 };
 
 struct arguments {
 	struct push_options push;
+	/* These two are checked last, when the target is known. */
+	const char *given_url;
+	ARRAY(const char *) given_labels;
 	char *url;
 	char *cursor;
 	enum push_report_format format;
@@ -73,7 +112,12 @@ struct arguments {
 
 static void arguments_release(struct arguments *arguments)
 {
-	push_labels_release(&arguments->push.labels);
+	array_for_each(label, &arguments->push.labels) {
+		free(label->name);
+		free(label->value);
+	}
+	array_release(&arguments->push.labels);
+	array_release(&arguments->given_labels);
 	free(arguments->url);
 	free(arguments->cursor);
 }
@@ -93,8 +137,7 @@ static error_t parse_server_option(int key, const char *text, struct arguments *
 
 	switch (key) {
 	case OPTION_URL:
-		free(TAKE(arguments->url));
-		option_check("url", http_check_url(text, &arguments->url));
+		arguments->given_url = text;
 		return 0;
 	case OPTION_CREDENTIALS_FILE:
 		http->credentials_file = text;
@@ -119,6 +162,33 @@ static error_t parse_server_option(int key, const char *text, struct arguments *
 	}
 }
 
+static void parse_format(const char *name, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+	const struct push_target *target = push_target_find(name);
+
+	if (target)
+		arguments->push.target = target;
+	else if (strcmp(name, "text") == 0)
+		arguments->format = PUSH_REPORT_TEXT;
+	else if (strcmp(name, "prometheus") == 0)
+		arguments->format = PUSH_REPORT_PROMETHEUS;
+	else
+		argp_error(state, "there is no format '%s'; give --format %s", name, format_names);
+}
+
+static void check_for_target(struct arguments *arguments)
+{
+	struct push_options *push = &arguments->push;
+
+	push->http.api = &push->target->api;
+	if (arguments->given_url)
+		option_check("url",
+			     http_check_url(push->http.api, arguments->given_url, &arguments->url));
+	array_for_each(assignment, &arguments->given_labels)
+		option_check("label", push->target->add_label(&push->labels, *assignment));
+}
+
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct arguments *arguments = state->input;
@@ -137,7 +207,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		arguments->cursor = string_copy(text);
 		return 0;
 	case OPTION_LABEL:
-		option_check("label", push_labels_add(&arguments->push.labels, text));
+		array_push(&arguments->given_labels, text);
 		return 0;
 	case OPTION_INTERVAL:
 		arguments->push.interval_ms = duration_within_a_day("interval", text);
@@ -149,16 +219,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		arguments->only_status = true;
 		return 0;
 	case OPTION_FORMAT:
-		if (strcmp(text, "text") != 0 && strcmp(text, "prometheus") != 0)
-			argp_error(state, "--format is text or prometheus, not '%s'", text);
-		arguments->format = text[0] == 't' ? PUSH_REPORT_TEXT : PUSH_REPORT_PROMETHEUS;
+		parse_format(text, state);
 		return 0;
 	case OPTION_JSON:
 		arguments->format = PUSH_REPORT_JSON;
 		return 0;
 	case ARGP_KEY_END:
-		if (!arguments->url && !(arguments->only_status && arguments->cursor))
+		if (!arguments->given_url && !(arguments->only_status && arguments->cursor))
 			argp_error(state, "give --url, the server to send to");
+		check_for_target(arguments);
 		return 0;
 	default:
 		return parse_server_option(key, text, arguments);
@@ -167,8 +236,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 static const struct argp argp = {
 	options, parse_option, NULL,
-	"Send a store to Grafana Pyroscope, from where the last push ended."
-	"\vExample:\n  stacklog push --follow --url https://pyroscope.example.com \\\n"
+	"Send a store to a profiling server, from where the last push ended."
+	"\vExample:\n  stacklog push --follow --url https://profiles.example.com \\\n"
 	"    --credentials-file /etc/stacklog/push.credentials"
 };
 
@@ -227,7 +296,8 @@ static struct error *run(int argc, char **argv)
 {
 	AUTO(arguments_release)
 	struct arguments arguments = {
-		.push = { .http.timeout_ms = 30 * MS_PER_SECOND,
+		.push = { .target = push_targets[0],
+			  .http.timeout_ms = 30 * MS_PER_SECOND,
 			  .interval_ms = 15 * MS_PER_SECOND },
 	};
 	struct push_options *push = &arguments.push;
@@ -239,12 +309,16 @@ static struct error *run(int argc, char **argv)
 	if (!push->patience_ms)
 		push->patience_ms = push->follow ? PUSH_FOREVER : 60 * MS_PER_SECOND;
 	if (!arguments.cursor) {
+		const char *format = push->target == push_targets[0] ? NULL : push->target->name;
+
 		struct error *err = push_progress_default_path(
-			push->store, arguments.url, push->http.tenant, &arguments.cursor);
+			push->store, arguments.url, push->http.tenant, format, &arguments.cursor);
 		if (err)
 			return err;
 	}
 	return arguments.only_status ? show_status(&arguments) : send_store(&arguments);
 }
 
-const struct command push_command = { "push", "Send the store to Grafana Pyroscope", &argp, run };
+const struct command push_command = {
+	.name = "push", .summary = "Send the store to a profiling server", .argp = &argp, .run = run
+};

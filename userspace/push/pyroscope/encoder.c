@@ -10,6 +10,7 @@
 #include "formats/pprof/pprof.h"
 #include "profile/copy.h"
 #include "push/pyroscope/request.pb-c.h"
+#include "push/pyroscope/series.h"
 
 #define LAST_TIME_MS (INT64_MAX / NS_PER_MS - 1)
 
@@ -22,7 +23,7 @@ enum {
 };
 
 struct weighed_origin {
-	struct push_origin origin;
+	struct pyroscope_origin origin;
 	uint64_t weight;
 };
 
@@ -58,7 +59,7 @@ struct intake {
 	ARRAY(uint32_t) path;
 };
 
-struct pyroscope_encoder *pyroscope_encoder_create(int64_t interval_ms, const push_labels *labels)
+static void *create(int64_t interval_ms, const push_labels *labels)
 {
 	struct pyroscope_encoder encoder = { .labels = labels,
 					     .interval_ms = interval_ms,
@@ -69,10 +70,10 @@ struct pyroscope_encoder *pyroscope_encoder_create(int64_t interval_ms, const pu
 	return memory_copy(&encoder, sizeof(encoder));
 }
 
-void pyroscope_encoder_destroy(struct pyroscope_encoder *encoder)
+static void destroy(void *context)
 {
-	if (!encoder)
-		return;
+	struct pyroscope_encoder *encoder = context;
+
 	profile_destroy(encoder->profile);
 	intern_release(&encoder->origins);
 	array_release(&encoder->rows);
@@ -114,9 +115,9 @@ static void add_row(struct pyroscope_encoder *encoder, struct intake *intake, st
 	uint32_t *origin = translated(&intake->threads, sample.thread);
 
 	if (*origin == INTERN_ABSENT) {
-		struct weighed_origin entry = { push_origin_of(intake->from, sample.thread,
-							       &encoder->stream, encoder->labels,
-							       encoder->profile) };
+		struct weighed_origin entry = { pyroscope_origin_of(
+			intake->from, sample.thread, &encoder->stream, encoder->labels,
+			encoder->profile) };
 
 		*origin = intern_add(&encoder->origins, &entry);
 	}
@@ -130,9 +131,10 @@ static void add_row(struct pyroscope_encoder *encoder, struct intake *intake, st
 	array_push(&encoder->rows, (struct row){ .sample = sample });
 }
 
-void pyroscope_encoder_add(struct pyroscope_encoder *encoder, const struct profile *profile,
-			   const struct stream *stream, const struct sample *samples, size_t count)
+static void add(void *context, const struct profile *profile, const struct stream *stream,
+		const struct sample *samples, size_t count)
 {
+	struct pyroscope_encoder *encoder = context;
 	struct intake intake = { .from = profile,
 				 .copier = profile_copier_create(profile, encoder->profile),
 				 .stacks = INTERN_MAP(struct translation, to),
@@ -147,8 +149,10 @@ void pyroscope_encoder_add(struct pyroscope_encoder *encoder, const struct profi
 	array_release(&intake.path);
 }
 
-bool pyroscope_encoder_is_full(const struct pyroscope_encoder *encoder)
+static bool is_full(const void *context)
 {
+	const struct pyroscope_encoder *encoder = context;
+
 	/* The samples of a whole interval span a little less than it. */
 	return encoder->last_ms - encoder->first_ms >=
 		       encoder->interval_ms - encoder->interval_ms / 10 ||
@@ -173,10 +177,10 @@ static void limit_origins(struct pyroscope_encoder *encoder)
 		array_push(&ranking, intern_at(&encoder->origins, id));
 	array_sort(&ranking, compare_heaviest_first);
 	for (size_t rank = 0; rank < ranking.count; rank++) {
-		struct push_origin *origin = &ranking.items[rank]->origin;
+		struct pyroscope_origin *origin = &ranking.items[rank]->origin;
 
 		if (intern_add(&services, &origin->service) >= SERVICE_LIMIT)
-			origin->service = profile_add_string(encoder->profile, PUSH_OTHER);
+			origin->service = profile_add_string(encoder->profile, PYROSCOPE_OTHER);
 		if (rank >= ORIGIN_LIMIT)
 			origin->thread = origin->other_thread;
 	}
@@ -207,7 +211,8 @@ static void label_rows(struct pyroscope_encoder *encoder)
 	int64_t step_ms = step_length(encoder);
 
 	array_for_each(row, &encoder->rows) {
-		const struct push_origin *origin = intern_at(&encoder->origins, row->sample.thread);
+		const struct pyroscope_origin *origin =
+			intern_at(&encoder->origins, row->sample.thread);
 
 		row->step = (row->sample.time_ms - encoder->first_ms) / step_ms;
 		row->host = origin->host;
@@ -285,7 +290,7 @@ static struct error *encode_request(struct pyroscope_encoder *encoder, size_t *n
 	int64_t time_ms = LAST_TIME_MS;
 
 	for (; *next < end && compare_profiles(first, &rows[*next]) == 0 &&
-	       pprof_size(pprof) < PUSH_PROFILE_BYTES;
+	       pprof_size(pprof) < PYROSCOPE_PROFILE_BYTES;
 	     ++*next) {
 		const struct sample *sample = &rows[*next].sample;
 
@@ -302,13 +307,15 @@ static struct error *encode_request(struct pyroscope_encoder *encoder, size_t *n
 	if (err)
 		return err;
 	out->profile_bytes = pprof_size(pprof);
+	out->time_ms = time_ms;
 	pack_request(encoder, first, &packed, &out->body);
 	return NULL;
 }
 
-struct error *pyroscope_encoder_finish(struct pyroscope_encoder *encoder, uint64_t salt,
-				       struct push_sink sink)
+/* The server keeps one profile for each series and time, so each gets its own nanosecond. */
+static struct error *finish(void *context, uint64_t salt, struct push_sink sink)
 {
+	struct pyroscope_encoder *encoder = context;
 	struct error *err = NULL;
 
 	limit_origins(encoder);
@@ -320,7 +327,7 @@ struct error *pyroscope_encoder_finish(struct pyroscope_encoder *encoder, uint64
 
 		err = encode_request(encoder, &next, end, salt, &request);
 		/* A giant stack must not take its neighbours with it. */
-		if (request.profile_bytes > PUSH_LARGEST_PROFILE_BYTES && next > start + 1) {
+		if (request.profile_bytes > PYROSCOPE_LARGEST_PROFILE_BYTES && next > start + 1) {
 			buffer_release(&request.body);
 			request.samples = 0;
 			end = next - 1;
@@ -333,3 +340,11 @@ struct error *pyroscope_encoder_finish(struct pyroscope_encoder *encoder, uint64
 	}
 	return err;
 }
+
+const struct push_encoder_hooks pyroscope_encoder_hooks = {
+	.create = create,
+	.destroy = destroy,
+	.add = add,
+	.is_full = is_full,
+	.finish = finish,
+};

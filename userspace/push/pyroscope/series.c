@@ -64,7 +64,7 @@ static bool is_given(const push_labels *labels, const char *name)
 	return false;
 }
 
-struct error *push_labels_add(push_labels *labels, const char *assignment)
+struct error *pyroscope_add_label(push_labels *labels, const char *assignment)
 {
 	const char *equals = strchr(assignment, '=');
 
@@ -89,15 +89,6 @@ struct error *push_labels_add(push_labels *labels, const char *assignment)
 			OPERATOR_LIMIT, LABEL_LIMIT);
 	array_push(labels, (struct push_label){ TAKE(name), TAKE(value) });
 	return NULL;
-}
-
-void push_labels_release(push_labels *labels)
-{
-	array_for_each(label, labels) {
-		free(label->name);
-		free(label->value);
-	}
-	array_release(labels);
 }
 
 /* Scopes, instances and kernel workers get new names all day: a service must outlast them. */
@@ -160,15 +151,15 @@ static uint32_t copy_operator_labels(const struct profile *from, uint32_t labels
 	return copy;
 }
 
-struct push_origin push_origin_of(const struct profile *from, uint32_t thread,
-				  const struct stream *stream, const push_labels *given,
-				  struct profile *to)
+struct pyroscope_origin pyroscope_origin_of(const struct profile *from, uint32_t thread,
+					    const struct stream *stream, const push_labels *given,
+					    struct profile *to)
 {
 	const struct profile_thread *entry = profile_thread(from, thread);
 	const char *host = entry->host ? profile_string(from, entry->host) : stream->host;
 	AUTO(memory_release) char *service = service_name(from, entry);
-	struct push_origin origin = { .host = add_value(to, host[0] ? host : "[unknown]") };
-	struct profile_thread labelled = { .comm = profile_add_string(to, PUSH_OTHER) };
+	struct pyroscope_origin origin = { .host = add_value(to, host[0] ? host : "[unknown]") };
+	struct profile_thread labelled = { .comm = profile_add_string(to, PYROSCOPE_OTHER) };
 
 	origin.service = add_value(to, service);
 	labelled.labels = copy_operator_labels(from, entry->labels, given, to);

@@ -1,28 +1,16 @@
 /* Turns what is known of a thread into labels that Pyroscope takes. */
 #pragma once
 
-#include "base/array.h"
-#include "base/error.h"
-#include "profile/profile.h"
-#include "profile/sample.h"
+#include "push/target.h"
 
 /* Stands for the services, or the processes, that are past a limit on their number. */
-#define PUSH_OTHER "[other]"
-
-struct push_label {
-	char *name;
-	char *value;
-};
-
-/* Those given on the command line, which every series gets. */
-typedef ARRAY(struct push_label) push_labels;
+#define PYROSCOPE_OTHER "[other]"
 
 /* Adds "NAME=VALUE". Errors are usage errors. */
-struct error *push_labels_add(push_labels *labels, const char *assignment);
-void push_labels_release(push_labels *labels);
+struct error *pyroscope_add_label(push_labels *labels, const char *assignment);
 
 /* Where a sample came from. The threads hold nothing but what becomes a sample's labels. */
-struct push_origin {
+struct pyroscope_origin {
 	uint32_t host;
 	uint32_t service;
 	uint32_t thread;
@@ -30,6 +18,6 @@ struct push_origin {
 };
 
 /* Takes @thread of @from, and returns ids of @to. */
-struct push_origin push_origin_of(const struct profile *from, uint32_t thread,
-				  const struct stream *stream, const push_labels *given,
-				  struct profile *to);
+struct pyroscope_origin pyroscope_origin_of(const struct profile *from, uint32_t thread,
+					    const struct stream *stream, const push_labels *given,
+					    struct profile *to);
