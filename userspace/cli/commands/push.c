@@ -10,9 +10,9 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/options/option.h"
+#include "push/counts.h"
 #include "push/delivery.h"
 #include "push/pusher.h"
-#include "push/report.h"
 #include "push/targets/table.h"
 #include "store/reader.h"
 #include "store/writer.h"
@@ -106,7 +106,7 @@ struct arguments {
 	ARRAY(const char *) given_labels;
 	char *url;
 	char *cursor;
-	enum push_report_format format;
+	enum push_counts_format format;
 	bool only_status;
 };
 
@@ -170,9 +170,9 @@ static void parse_format(const char *name, struct argp_state *state)
 	if (target)
 		arguments->push.target = target;
 	else if (strcmp(name, "text") == 0)
-		arguments->format = PUSH_REPORT_TEXT;
+		arguments->format = PUSH_COUNTS_TEXT;
 	else if (strcmp(name, "prometheus") == 0)
-		arguments->format = PUSH_REPORT_PROMETHEUS;
+		arguments->format = PUSH_COUNTS_PROMETHEUS;
 	else
 		argp_error(state, "there is no format '%s'; give --format %s", name, format_names);
 }
@@ -222,7 +222,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		parse_format(text, state);
 		return 0;
 	case OPTION_JSON:
-		arguments->format = PUSH_REPORT_JSON;
+		arguments->format = PUSH_COUNTS_JSON;
 		return 0;
 	case ARGP_KEY_END:
 		if (!arguments->given_url && !(arguments->only_status && arguments->cursor))
@@ -270,7 +270,7 @@ static struct error *send_store(const struct arguments *arguments)
 	signal(SIGPIPE, SIG_IGN);
 	err = push_run(&arguments->push, progress, stop_fd);
 	signal(SIGPIPE, SIG_DFL);
-	push_report(progress, arguments->format);
+	push_counts_print(progress, arguments->format);
 	if (err || arguments->push.follow)
 		return err;
 	if (poll(&(struct pollfd){ stop_fd, POLLIN }, 1, 0) > 0)
@@ -288,7 +288,7 @@ static struct error *show_status(const struct arguments *arguments)
 
 	struct error *err = push_progress_peek(arguments->cursor, &progress);
 	if (!err)
-		push_report(progress, arguments->format);
+		push_counts_print(progress, arguments->format);
 	return err;
 }
 

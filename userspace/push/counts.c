@@ -1,11 +1,11 @@
-#include "push/report.h"
+#include "push/counts.h"
 
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "query/moment.h"
 
-static void report_text(const struct push_progress *progress)
+static void print_text(const struct push_progress *progress)
 {
 	printf("Samples:");
 	for (int i = 0; i < PUSH_OUTCOMES; i++)
@@ -15,7 +15,7 @@ static void report_text(const struct push_progress *progress)
 				     : "never");
 }
 
-static void report_json(const struct push_progress *progress)
+static void print_json(const struct push_progress *progress)
 {
 	printf("{");
 	for (int i = 0; i < PUSH_OUTCOMES; i++)
@@ -33,13 +33,13 @@ static void describe_metric(const char *name, const char *type, const char *help
 	printf("# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-static void report_gauge(const char *name, const char *help, uint64_t value)
+static void print_gauge(const char *name, const char *help, uint64_t value)
 {
 	describe_metric(name, "gauge", help);
 	printf("%s %" PRIu64 "\n", name, value);
 }
 
-static void report_prometheus(const struct push_progress *progress)
+static void print_prometheus(const struct push_progress *progress)
 {
 	const char *total = "stacklog_push_samples_total";
 
@@ -47,19 +47,19 @@ static void report_prometheus(const struct push_progress *progress)
 	for (int i = 0; i < PUSH_OUTCOMES; i++)
 		printf("%s{outcome=\"%s\"} %" PRIu64 "\n", total, push_outcome_names[i],
 		       progress->samples[i]);
-	report_gauge("stacklog_push_waiting_samples",
-		     "Samples of the batch in hand not yet delivered.",
-		     push_progress_waiting_samples(progress));
-	report_gauge("stacklog_push_last_accepted_timestamp_seconds",
-		     "When the server last took a request.", progress->accepted_ms / MS_PER_SECOND);
+	print_gauge("stacklog_push_waiting_samples",
+		    "Samples of the batch in hand not yet delivered.",
+		    push_progress_waiting_samples(progress));
+	print_gauge("stacklog_push_last_accepted_timestamp_seconds",
+		    "When the server last took a request.", progress->accepted_ms / MS_PER_SECOND);
 }
 
-void push_report(const struct push_progress *progress, enum push_report_format format)
+void push_counts_print(const struct push_progress *progress, enum push_counts_format format)
 {
-	if (format == PUSH_REPORT_JSON)
-		report_json(progress);
-	else if (format == PUSH_REPORT_PROMETHEUS)
-		report_prometheus(progress);
+	if (format == PUSH_COUNTS_JSON)
+		print_json(progress);
+	else if (format == PUSH_COUNTS_PROMETHEUS)
+		print_prometheus(progress);
 	else
-		report_text(progress);
+		print_text(progress);
 }
