@@ -80,6 +80,13 @@ def test_it_states_its_window_and_quality(open_page, store):
     assert re.fullmatch(r"[\d.]+ cores?", page.text("#timeline-top"))
 
 
+def test_it_states_gaps_in_recording(open_page, store):
+    assert open_page(store).text("#gaps") == "Only 20s of 40s recorded (50.0%)"
+    assert open_page(store, "--for", "10s").text("#gaps") == ""
+    gaps = open_page(store, "--around", "2025-03-01T02:46:30Z", "--for", "21s").text("#gaps")
+    assert gaps.startswith("Before: only 1s of 21s recorded (4.8%). It is thin")
+
+
 def test_frames_have_their_share_and_the_colour_of_their_kind(page):
     assert page.frame("serve")["share"] == pytest.approx(0.4)
     assert page.frame("[truncated]")["share"] == pytest.approx(0.05)

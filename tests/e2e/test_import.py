@@ -157,6 +157,54 @@ def test_several_events_need_a_choice(store):
     assert "of event 'cycles:ppp'" in store.run("report").stdout
 
 
+def test_fractional_counts_keep_their_shares(store):
+    result = load(store, "folded", "a;parse 12.0\na;solve 30.5\na;write 7e0\na;rare .01\n", "-F", 1)
+    top = store.top()
+    assert "line 2 has a fractional count" in result.stderr
+    assert (top["samples"], top["cpu_seconds"]) == (51, 49.51)
+    assert [(row["function"], row["self"], row["self_share"] * 49.51) for row in top["rows"]] == [
+        (name, count, pytest.approx(weight)) for name, count, weight in
+        [("solve", 31, 30.5), ("parse", 12, 12), ("write", 7, 7), ("rare", 1, 0.01)]]
+
+
+@pytest.mark.parametrize("count, expected", [
+    ("first", "a;b 10\n"), ("second", "a;b 20\na;c 5\n"), ("only", "a;b 10 20\na;c 0 5\n")])
+def test_one_of_two_counts_is_chosen(store, count, expected):
+    load(store, "folded", "a;b 10 20\na;c 0 5\n", "--count", count)
+    assert exported(store) == expected
+
+
+def test_a_name_that_ends_in_a_number_gets_a_note(store):
+    assert "line 2 ends in two numbers" in load(store, "folded", "a;b 1\na;rank 3 5\n").stderr
+    assert exported(store) == "a;b 1\na;rank 3 5\n"
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_cut_frame_makes_up_no_function(tmp_path, end):
+    whole = "app 7 1.000000: 1000 cpu-clock:\n\t11c7 work+0xf (/bin/app)\n"
+    frame = "\t1200 main+0x7a (/usr/lib/app)"
+    for cut in range(2, len(frame)):
+        store = Store(tmp_path / str(cut))
+        assert "line 3 is cut short" in load(store, "perf-script", whole + frame[:cut] + end).stderr
+        assert exported(store) == "app;[truncated];work 1\n"
+
+
+def test_a_cut_sample_makes_up_no_period(tmp_path):
+    line = "app 7 1.000000: 1000 cpu-clock:  11c7 work+0xf (/bin/app)"
+    for cut in range(1, len(line)):
+        store = Store(tmp_path / str(cut))
+        assert "line 2 is cut short" in load(store, "perf-script", f"{line}\n{line[:cut]}").stderr
+        assert exported(store) == "app;work 1\n"
+
+
+@pytest.mark.parametrize("name", ["#hash", "# 1"])
+def test_a_name_like_a_comment_survives_folded_text(store, tmp_path, name):
+    load(store, "perf-script", f" {name} x 7 1.000000: 1000 cpu-clock:\n\t1200 main+0x1 (/app)\n")
+    again = Store(tmp_path / "again")
+    load(again, "folded", exported(store))
+    assert again.top("--by", "comm")["rows"][0]["comm"] == f"{name} x"
+
+
 def contents(store):
     return {path.name: path.read_bytes() for path in store.path.iterdir()}
 
@@ -165,7 +213,10 @@ def contents(store):
     ("folded", "a;b 1\n\na;b\n", "line 3"),
     ("folded", "a;b x\na;b 1\n", "line 1"),
     ("folded", "a;b 1\na;b -2\n", "line 2"),
-    ("folded", "a;b 1.5\n", "whole count"),
+    ("folded", "a;b 1,5\n", "a count such as 12 or 30.5"),
+    ("folded", "a;b 1e99\n", "2^63"),
+    ("folded", "a;b nan\n", "line 1"),
+    ("folded", "\na;b 10 20\na;c 0 5\n", "line 2 has two counts"),
     ("folded", "a;b 1\nstray text\n", "line 2"),
     ("folded", f"a;b {2 ** 62}\n", "2^63"),
     ("folded", "a;b 1\na\0b 1\n", "line 2 has a NUL"),

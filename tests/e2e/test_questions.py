@@ -1,5 +1,7 @@
 """Runs the commands of docs/questions.md, as the page has them, on real recordings."""
 
+import json
+import math
 import re
 import shlex
 import time
@@ -20,9 +22,9 @@ def zone_in_which(moment, clock):
     return time.strftime("LOCAL+%H:%M:%S", time.gmtime(behind))
 
 
-def ask(question, store, zone=None, **options):
+def ask(question, store, zone=None, *more, **options):
     environment = {"STACKLOG_STORE": str(store), "TZ": zone or zone_in_which(time.time(), "12:00")}
-    return stacklog(*shlex.split(COMMANDS[question]), env=environment, **options).stdout
+    return stacklog(*shlex.split(COMMANDS[question]), *more, env=environment, **options).stdout
 
 
 def rows(text):
@@ -108,10 +110,15 @@ def test_what_got_slower_across_a_rebuild(workload, tmp_path):
         done""", frequency=997)
     first, second, third = (round(float(line)) for line in store.recording.stdout.split())
 
-    answer = ask("What got slower after the deploy?", store, zone_in_which(third, "14:05"))
-    slower = rows(answer)[0]
-    # Over 2, because the base also holds the pauses before and between the runs.
-    assert slower["FUNCTION"] == "parse" and 1.5 < float(slower["RATIO"].rstrip("x")) < 4, answer
+    question, zone = "What got slower after the deploy?", zone_in_which(third, "14:05")
+    answer = ask(question, store, zone)
+    slower, figures = rows(answer)[0], json.loads(ask(question, store, zone, "--json"))
+    # Two old runs spend as much in parse as one new run, so cores differ as recorded times do.
+    expected = figures["base"]["recorded_seconds"] / figures["recorded_seconds"]
+    # The standard deviation of the logarithm of a ratio of two Poisson counts.
+    noise = math.sqrt(1 / figures["rows"][0]["base_samples"] + 1 / figures["rows"][0]["samples"])
+    assert slower["FUNCTION"] == "parse", answer
+    assert abs(math.log(float(slower["RATIO"].rstrip("x")) / expected)) < 4 * noise, answer
 
     alike = store.run("diff", "--base-since", f"@{first}", "--base-until", f"@{second}",
                       "--since", f"@{second}", "--until", f"@{third}", "--comm", "api").stdout

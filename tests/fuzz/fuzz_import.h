@@ -33,7 +33,9 @@ static inline void fuzz_round_trip(struct query_result *result)
 
 	folded_write(out, result);
 	fclose(out);
-	import_init(&again, &(struct import_options){ .comm_first = true, .frequency = 1000000 });
+	import_init(&again, &(struct import_options){ .comm_first = true,
+						      .count = COUNT_ONLY,
+						      .frequency = 1000000 });
 
 	AUTO(error_release) struct error *err = fuzz_read(folded_read, text, size, &again);
 
@@ -58,7 +60,8 @@ static inline void fuzz_import(import_reader *read, const uint8_t *data, size_t 
 {
 	AUTO(import_release) struct import import;
 
-	import_init(&import, &(struct import_options){ .comm_first = size & 1 });
+	import_init(&import,
+		    &(struct import_options){ .comm_first = size & 1, .count = size / 2 % 4 });
 
 	AUTO(error_release) struct error *err = fuzz_read(read, data, size, &import);
 	struct query_result result = {

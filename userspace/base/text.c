@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <locale.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
@@ -12,6 +13,30 @@ enum {
 	ESCAPE_LENGTH = 4,
 	LAST_CODE_POINT = 0x10ffff
 };
+
+/*
+ * Unicode's default ignorable code points, and its marks of annotation. They show as nothing, so
+ * two names would look alike, and some reverse the text that follows them.
+ */
+static bool is_invisible(wchar_t wide)
+{
+	static const struct {
+		wchar_t first, last;
+	} ranges[] = {
+		{ 0xad, 0xad },       { 0x34f, 0x34f },     { 0x61c, 0x61c },
+		{ 0x115f, 0x1160 },   { 0x17b4, 0x17b5 },   { 0x180b, 0x180f },
+		{ 0x200b, 0x200f },   { 0x202a, 0x202e },   { 0x2060, 0x206f },
+		{ 0x3164, 0x3164 },   { 0xfe00, 0xfe0f },   { 0xfeff, 0xfeff },
+		{ 0xffa0, 0xffa0 },   { 0xfff0, 0xfffb },   { 0x1bca0, 0x1bca3 },
+		{ 0x1d173, 0x1d17a }, { 0xe0000, 0xe0fff },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(ranges) && wide >= ranges[i].first; i++) {
+		if (wide <= ranges[i].last)
+			return true;
+	}
+	return false;
+}
 
 /* The length of the harmless multibyte character at @raw, or 0. */
 static size_t character_length(const char *raw)
@@ -26,7 +51,7 @@ static size_t character_length(const char *raw)
 	locale_t previous = uselocale(utf8);
 	size_t length = mbrtowc(&wide, raw, strnlen(raw, 4), &state);
 
-	if (length > 4 || wide > LAST_CODE_POINT || iswcntrl(wide))
+	if (length > 4 || wide > LAST_CODE_POINT || iswcntrl(wide) || is_invisible(wide))
 		length = 0;
 	uselocale(previous);
 	return length;

@@ -20,6 +20,9 @@ void import_release(struct import *import)
 	profile_destroy(import->profile);
 	array_release(&import->samples);
 	array_release(&import->intervals);
+	array_for_each(note, &import->notes)
+		free(*note);
+	array_release(&import->notes);
 	error_free(import->first_title);
 }
 
@@ -47,7 +50,7 @@ uint32_t import_add_thread(struct import *import, struct profile_thread thread)
 	return profile_add_thread(import->profile, thread);
 }
 
-struct error *import_add_sample(struct import *import, struct sample sample, uint64_t period)
+struct error *import_add_sample(struct import *import, struct sample sample)
 {
 	if (import->samples.count >= IMPORT_SAMPLE_LIMIT)
 		return error_new("over the limit of %d samples in one import; split the file",
@@ -56,8 +59,7 @@ struct error *import_add_sample(struct import *import, struct sample sample, uin
 		return error_new("over the limit of %d MiB of distinct stacks in one import; "
 				 "split the file",
 				 IMPORT_DICTIONARY_LIMIT >> 20);
-	if (__builtin_mul_overflow(sample.count, period, &sample.weight) ||
-	    sample.weight > INT64_MAX - import->weight)
+	if (sample.weight > INT64_MAX - import->weight)
 		return error_new("the counts times their periods add up to over 2^63");
 	import->count += sample.count;
 	import->weight += sample.weight;

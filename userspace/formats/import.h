@@ -14,6 +14,14 @@ enum {
 	IMPORT_DICTIONARY_LIMIT = 1 << 30,
 };
 
+/* Which number of a folded line is its count. Differential text has two. */
+enum import_count {
+	COUNT_UNSAID, /* The last, unless every line seems to have two. */
+	COUNT_ONLY,
+	COUNT_FIRST,
+	COUNT_SECOND,
+};
+
 /* What the text itself may not say. Zero or NULL is "not given". */
 struct import_options {
 	int64_t now_ms;
@@ -22,6 +30,7 @@ struct import_options {
 	int64_t duration_ms;
 	int64_t frequency;
 	bool comm_first;
+	enum import_count count;
 	const char *event;
 	const char *host;
 	void (*progress)(double share); /* Of a file whose size is known. */
@@ -37,6 +46,7 @@ struct import {
 	uint64_t count, weight;
 	uint64_t other_events; /* Samples left out by options.event. */
 	bool assumed_frequency;
+	ARRAY(char *) notes;       /* What the user should know of how the text was read. */
 	size_t title_lines;        /* Passed over, above the first sample. */
 	struct error *first_title; /* Why the first of them is no sample. */
 };
@@ -51,8 +61,8 @@ uint64_t import_assume_period(struct import *import);
 uint32_t import_add_image(struct import *import, const char *path, enum image_kind kind);
 /* Adds the host and the labels. */
 uint32_t import_add_thread(struct import *import, struct profile_thread thread);
-/* Gives @sample the weight of its count times @period. Fails past a limit. */
-struct error *import_add_sample(struct import *import, struct sample sample, uint64_t period);
+/* Fails past a limit. */
+struct error *import_add_sample(struct import *import, struct sample sample);
 /* Takes @why a line is no sample. Passes over it above the first sample, and else returns it. */
 struct error *import_pass_title(struct import *import, struct error *why);
 /* Fails if there is no sample. */

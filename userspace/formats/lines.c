@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum {
 	PROGRESS_LINES = 1 << 17
 };
@@ -49,6 +51,7 @@ struct error *lines_next(struct lines *lines, char **out)
 		return error_os(errno, "reading");
 	if (end == EOF && !text->size)
 		return NULL;
+	lines->lacks_end = end == EOF;
 	if (lines->number++ % PROGRESS_LINES == 0 && lines->progress)
 		tell_progress(lines);
 	if (!end)

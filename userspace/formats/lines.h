@@ -6,8 +6,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
 	LINE_LIMIT = 16 << 20
 };
@@ -17,6 +15,7 @@ struct lines {
 	FILE *file;
 	void (*progress)(double share); /* May be NULL. Its last call has a share of 1. */
 	size_t number;                  /* Of the line that was read last, from 1. */
+	bool lacks_end;                 /* The file stops within that line. */
 	struct buffer text;
 };
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "query/amount.h"
 #include "store/bulk.h"
 
 struct slicer {
@@ -35,6 +36,7 @@ static void take_interval(void *context, const struct interval *interval)
 		*seen += (double)interval->counters[counter];
 		copy.counters[counter] = (uint64_t)(ceil(*seen * slicer->loss_factor) - before);
 	}
+	copy.counters[FILTERED_ON_EXPORT] |= slicer->summary->left_out > 0;
 	array_push(&slicer->intervals, copy);
 }
 
@@ -67,17 +69,6 @@ static void write_window(struct slicer *slicer, struct window window)
 	write_batch(slicer);
 }
 
-/* The selected share of all the samples in the window, which the share of losses gives away. */
-static double selected_share(const struct query_summary *summary)
-{
-	if (!summary->lost || !summary->samples)
-		return 1;
-
-	double seen = round((double)summary->lost / summary->lost_share) - (double)summary->lost;
-
-	return (double)summary->samples / seen;
-}
-
 struct error *slice_write(int fd, const struct query *query, struct query_summary *summary)
 {
 	struct error *err = query_run(query, &(struct query_sink){ 0 }, summary);
@@ -85,17 +76,21 @@ struct error *slice_write(int fd, const struct query *query, struct query_summar
 	if (err)
 		return err;
 
-	struct slicer slicer = { fd, summary, .loss_factor = selected_share(summary) };
+	struct slicer slicer = { fd, summary, .loss_factor = 1 };
 	const struct query_sink sink = { .context = &slicer,
 					 .needs_times = true,
 					 .begin_segment = begin_segment,
 					 .interval = take_interval,
 					 .sample = take_sample,
 					 .end_segment = write_batch };
-	struct query_summary again;
+	struct query again = *query;
 
+	again.explains_no_match = false;
+	if (summary->samples)
+		slicer.loss_factor =
+			share_of(summary->samples, summary->samples + summary->left_out);
 	write_window(&slicer, query->window);
-	err = query_run(query, &sink, &again);
+	err = query_run(&again, &sink, &(struct query_summary){ 0 });
 	array_release(&slicer.samples);
 	array_release(&slicer.intervals);
 	if (!err)

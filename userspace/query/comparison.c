@@ -33,11 +33,6 @@ static void add_side(struct intern *changes, const struct table *table, enum tab
 	}
 }
 
-static bool was_recorded(const struct query_summary *side)
-{
-	return side->emptiness != EMPTY_NOT_RECORDING && side->emptiness != EMPTY_EXPIRED;
-}
-
 struct comparison comparison_create(const struct table *base, const struct table *current,
 				    const struct grouping *grouping, enum table_measure measure)
 {
@@ -45,7 +40,7 @@ struct comparison comparison_create(const struct table *base, const struct table
 	AUTO(intern_release) struct intern matched = INTERN_MAP(struct change, base);
 	struct comparison out = { .has_cores = query_has_cores(before) && query_has_cores(after) };
 
-	if (!was_recorded(before) || !was_recorded(after))
+	if (!query_was_recorded(before) || !query_was_recorded(after))
 		return out;
 	add_side(&matched, base, measure, true);
 	add_side(&matched, current, measure, false);

@@ -4,7 +4,6 @@
 #include <regex.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -16,7 +15,7 @@ enum {
 
 struct term {
 	int64_t least, most; /* For numbers. */
-	char *pattern;       /* For names. */
+	char *pattern;       /* For names. For numbers, what was typed. */
 	char *key;           /* For labels. */
 	regex_t *expression; /* For functions. */
 };
@@ -49,6 +48,7 @@ static struct error *parse_range(char *text, struct term *out)
 {
 	char *dash = strchr(text + 1, '-');
 
+	out->pattern = string_copy(text);
 	if (dash)
 		*dash = '\0';
 	return quantity_parse_integer(text, 0, INT32_MAX, &out->least)
@@ -116,8 +116,10 @@ static struct error *add_list(struct filter *filter, enum filter_field field, co
 		else
 			term.pattern =
 				field == FILTER_CGROUP ? bare_cgroup(item) : string_copy(item);
-		if (err)
+		if (err) {
+			free(term.pattern);
 			return err;
+		}
 		last_key = term.key;
 		array_push(&filter->fields[field], term);
 	}
@@ -164,6 +166,51 @@ bool filter_is_empty(const struct filter *filter)
 			return false;
 	}
 	return true;
+}
+
+static struct filter *find_condition(condition_list *conditions, enum filter_field field,
+				     const struct term *term)
+{
+	array_for_each(condition, conditions) {
+		if (condition->field == field &&
+		    (!term->key || !strcmp(condition->label, term->key)))
+			return condition->filter;
+	}
+
+	struct filter_condition added = { .field = field,
+					  .label = term->key,
+					  .first = term->pattern,
+					  .filter = filter_create() };
+
+	array_push(conditions, added);
+	return added.filter;
+}
+
+/* The conditions borrow the terms of @filter. */
+condition_list filter_split(const struct filter *filter)
+{
+	bool keeps_any_leaf = filter_has(filter, FILTER_KERNEL) && filter_has(filter, FILTER_USER);
+	condition_list conditions = { 0 };
+
+	for (enum filter_field field = 0; field < FILTER_FIELDS; field++) {
+		if (keeps_any_leaf && (field == FILTER_KERNEL || field == FILTER_USER))
+			continue;
+		array_for_each(term, &filter->fields[field]) {
+			struct filter *alone = find_condition(&conditions, field, term);
+
+			array_push(&alone->fields[field], *term);
+		}
+	}
+	return conditions;
+}
+
+void condition_list_release(condition_list *conditions)
+{
+	array_for_each(condition, conditions) {
+		array_release(&condition->filter->fields[condition->field]);
+		free(condition->filter);
+	}
+	array_release(conditions);
 }
 
 /* As it is, or as results show it, whatever that would mean as a pattern. */

@@ -1,6 +1,7 @@
 /* Which samples a query keeps. The values of one field are alternatives; all fields must match. */
 #pragma once
 
+#include "base/array.h"
 #include "base/error.h"
 #include "profile/profile.h"
 
@@ -35,6 +36,20 @@ DEFINE_RELEASE(filter, filter_destroy)
 struct error *filter_add(struct filter *filter, enum filter_field field, const char *text);
 bool filter_has(const struct filter *filter, enum filter_field field);
 bool filter_is_empty(const struct filter *filter);
+
+/* One of the things that a sample must pass: a field, or a key of FILTER_LABEL. */
+struct filter_condition {
+	enum filter_field field;
+	const char *label;
+	const char *first;     /* The first of its alternatives, as typed. */
+	struct filter *filter; /* It tests this condition alone. */
+};
+
+typedef ARRAY(struct filter_condition) condition_list;
+
+/* @filter must outlive the conditions. */
+condition_list filter_split(const struct filter *filter);
+void condition_list_release(condition_list *conditions);
 
 bool filter_keeps_thread(const struct filter *filter, const struct profile *profile,
 			 uint32_t thread);

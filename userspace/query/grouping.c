@@ -217,6 +217,18 @@ const char *grouping_value(const struct grouping *grouping, struct group group, 
 			      entry->is_remark ? owner->remarks[key] : owner->values[key]);
 }
 
+bool grouping_lacks_values(const struct grouping *grouping, size_t key)
+{
+	bool is_code = key_is_code(&grouping->keys.items[key]);
+	uint32_t count = is_code ? grouping->places.count : grouping->owners.count;
+
+	for (uint32_t id = 0; id < count; id++) {
+		if (*grouping_value(grouping, (struct group){ .owner = id, .place = id }, key))
+			return false;
+	}
+	return count > 0;
+}
+
 int grouping_compare(const struct grouping *grouping, struct group left, struct group right)
 {
 	int order = 0;

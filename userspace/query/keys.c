@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "profile/profile.h"
 
 static const char *const key_names[KEY_KINDS] = {
 	[KEY_FUNCTION] = "function",
@@ -64,7 +65,6 @@ struct error *keys_parse(const char *text, struct keys *out)
 	AUTO(memory_release) char *copy = string_copy(text);
 	char *list = copy;
 
-	out->count = 0;
 	for (char *name; (name = strsep(&list, ","));) {
 		enum key_kind kind;
 
@@ -105,4 +105,32 @@ bool keys_have_code(const struct keys *keys)
 {
 	return keys_have(keys, KEY_FUNCTION) || keys_have(keys, KEY_DSO) ||
 	       keys_have(keys, KEY_LINE);
+}
+
+char *key_explain_absence(const char *name)
+{
+	static const struct {
+		const char *name, *text;
+	} causes[] = {
+		{ "line", "no source lines were found; they come from debug files, through "
+			  "--debug-dir or $DEBUGINFOD_URLS" },
+		{ LABEL_CMDLINE, "no sample has a command line; they are recorded only with the "
+				 "setting command-lines (record --command-lines)" },
+		{ LABEL_CGROUP, "no sample has a cgroup; recording finds it only under cgroup v2" },
+		{ LABEL_UNIT, "no sample is from the cgroup of a systemd unit" },
+		{ LABEL_CONTAINER, "no sample is from the cgroup of a container" },
+		{ LABEL_POD, "no sample is from the cgroup of a pod" },
+	};
+	bool is_label = strncmp(name, KEY_LABEL_PREFIX, strlen(KEY_LABEL_PREFIX)) == 0;
+	const char *bare = is_label ? name + strlen(KEY_LABEL_PREFIX) : name;
+
+	for (size_t i = 0; i < COUNT_OF(causes); i++) {
+		if (strcmp(bare, causes[i].name) == 0)
+			return string_copy(causes[i].text);
+	}
+	if (!is_label)
+		return string_format("no sample has a value for %s", name);
+	return string_format("no sample has the label %s; the settings label and label-env record "
+			     "one (record --label %s=VALUE, or --label-env %s)",
+			     bare, bare, bare);
 }

@@ -49,12 +49,14 @@ struct keys {
 	bool across_builds;
 };
 
-/* Reads a comma list. Errors are usage errors. */
+/* Adds the keys of a comma list to @out. Errors are usage errors. */
 struct error *keys_parse(const char *text, struct keys *out);
 /* Adds what tells rows apart or explains them: a function's image, a pid's name, and so on. */
 void keys_add_companions(struct keys *keys);
 bool keys_have(const struct keys *keys, enum key_kind kind);
 bool keys_have_code(const struct keys *keys);
+/* Says that no sample has a value for the key @name, and what gives one. The caller frees it. */
+char *key_explain_absence(const char *name);
 
 static inline bool key_is_code(const struct key *key)
 {

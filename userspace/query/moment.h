@@ -22,6 +22,8 @@ struct moment_text moment_format(int64_t moment, const char *format);
 struct moment_text moment_format_utc(int64_t moment);
 /* "2026-12-25 02:46:00 to 02:48:00 CET". The caller frees it. */
 char *moment_format_range(int64_t since, int64_t until);
+/* "60ms", "54.2s", "10m" or "1d2h30m": as a duration is typed. */
+struct moment_text moment_format_duration(int64_t length_ms);
 /* What local clocks are ahead of UTC at @moment. */
 int64_t moment_zone_offset(int64_t moment);
 /* The greatest multiple of @step that is not after @moment. */

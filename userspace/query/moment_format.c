@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
@@ -72,6 +73,31 @@ struct moment_text moment_format_utc(int64_t moment)
 		snprintf(out.text + length, sizeof(out.text) - length, ".%03dZ", fraction);
 	else
 		snprintf(out.text + length, sizeof(out.text) - length, "Z");
+	return out;
+}
+
+struct moment_text moment_format_duration(int64_t length_ms)
+{
+	static const struct {
+		int64_t seconds;
+		char letter;
+	} units[] = { { 86400, 'd' }, { 3600, 'h' }, { 60, 'm' }, { 1, 's' } };
+	struct moment_text out = { "" };
+	int64_t seconds = length_ms / MS_PER_SECOND;
+
+	if (!seconds) {
+		snprintf(out.text, sizeof(out.text), "%" PRId64 "ms", length_ms);
+		return out;
+	}
+	if (seconds < 60) {
+		snprintf(out.text, sizeof(out.text), "%.3gs", (double)length_ms / MS_PER_SECOND);
+		return out;
+	}
+	for (size_t i = 0, used = 0; i < COUNT_OF(units); seconds %= units[i++].seconds) {
+		if (seconds >= units[i].seconds)
+			used += snprintf(out.text + used, sizeof(out.text) - used, "%" PRId64 "%c",
+					 seconds / units[i].seconds, units[i].letter);
+	}
 	return out;
 }
 

@@ -4,6 +4,7 @@
 
 #include "query/amount.h"
 #include "query/coverage.h"
+#include "query/no_match.h"
 #include "query/sieve.h"
 
 struct run {
@@ -12,6 +13,7 @@ struct run {
 	struct query_summary *summary;
 	size_t stores_done;
 	uint64_t samples_seen; /* In the window, selected or not. */
+	bool was_filtered; /* Some of the window comes from a slice that filters had thinned out. */
 	coverage_list coverage;
 	/* Of the segment being read. */
 	struct sieve *sieve;
@@ -58,6 +60,8 @@ static struct error *take_interval(void *context, const struct interval *whole)
 			cut.counters[counter] = portion(whole->counters[counter], start, end);
 		cut.agent_cpu_ns = portion(whole->agent_cpu_ns, start, end);
 	}
+	run->was_filtered |= whole->counters[FILTERED_ON_EXPORT] != 0;
+	cut.counters[FILTERED_ON_EXPORT] = whole->counters[FILTERED_ON_EXPORT];
 	run->summary->lost += counters_lost(cut.counters);
 	coverage_add(&run->coverage, part);
 	if (run->sink->interval)
@@ -167,7 +171,7 @@ static enum emptiness find_emptiness(const struct run *run)
 {
 	if (run->summary->samples)
 		return NOT_EMPTY;
-	if (run->samples_seen)
+	if (run->samples_seen || run->was_filtered)
 		return EMPTY_NO_MATCH;
 	if (run->summary->recorded_ms)
 		return EMPTY_IDLE;
@@ -203,13 +207,19 @@ struct error *query_run(const struct query *query, const struct query_sink *sink
 	if (query->progress)
 		query->progress(1);
 	out->recorded_ms = coverage_merge(&run.coverage);
+	out->left_out = run.samples_seen - out->samples;
 	out->lost_share = share_of(out->lost, out->lost + run.samples_seen);
 	out->truncated_share = share_of(out->truncated, out->samples);
 	out->unnamed_share = share_of(out->unnamed, out->samples);
 	out->emptiness = find_emptiness(&run);
 	sieve_destroy(run.sieve);
 	array_release(&run.coverage);
-	return err;
+	if (err || out->emptiness != EMPTY_NO_MATCH)
+		return err;
+	if (!run.samples_seen)
+		snprintf(out->hint, sizeof(out->hint),
+			 "those are the filters that the slice was exported with");
+	return run.samples_seen && query->explains_no_match ? no_match_explain(query, out) : NULL;
 }
 
 struct window query_span(const struct query *query)

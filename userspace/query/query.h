@@ -11,6 +11,7 @@ struct query {
 	const struct filter *filter;
 	struct resolver *resolver; /* May be NULL. */
 	bool resolves_named;       /* There is one, and it adds lines or inlined frames too. */
+	bool explains_no_match;    /* Worth reading the window again for: see no_match.h. */
 	/* May be NULL. Its last call has a share of 1. */
 	void (*progress)(double share);
 };

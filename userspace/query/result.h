@@ -15,19 +15,26 @@ enum emptiness {
 	EMPTY_EXPIRED,
 };
 
+enum {
+	QUERY_HINT_SIZE = 1024
+};
+
 /* What every output states about itself. */
 struct query_summary {
 	struct window window;
 	uint64_t samples;
 	uint64_t weight;
+	uint64_t left_out;  /* By the filters. */
 	uint64_t lost;      /* Whatever the filters: a lost sample belongs to no process. */
 	uint64_t truncated; /* Selected samples whose stack is not whole. */
 	uint64_t unnamed;   /* Selected samples whose leaf has no name. */
 	double lost_share, truncated_share, unnamed_share;
 	int64_t recorded_ms; /* How much of the window was recorded: "cores" is weight over this. */
 	enum emptiness emptiness;
-	struct stream stream; /* Of the last segment that gave samples, if any did. */
-	struct window held;   /* From the oldest to the newest moment in the stores. */
+	char hint[QUERY_HINT_SIZE]; /* For EMPTY_NO_MATCH: which filter failed. Escaped; may be
+				       empty. */
+	struct stream stream;       /* Of the last segment that gave samples, if any did. */
+	struct window held;         /* From the oldest to the newest moment in the stores. */
 };
 
 /* How much a result keeps. Less is faster and smaller. */
@@ -54,10 +61,17 @@ struct query_result {
 
 void query_result_release(struct query_result *result);
 /*
- * One line with the window and its zone, the sample count and the lost, truncated and unnamed
- * shares; for an empty result, why it is empty. The caller frees it.
+ * One line with the window and its zone, the sample count, the lost, truncated and unnamed shares,
+ * and any gap in recording; for an empty result, why it is empty. The caller frees it.
  */
 char *query_summary_describe(const struct query_summary *summary);
+/* "20s of 1m recorded (33.3%)", or NULL if all was, or nothing. The caller frees it. */
+char *query_summary_describe_gap(const struct query_summary *summary);
+/* False if nothing is known of the window: that is not the same as idle. */
+bool query_was_recorded(const struct query_summary *summary);
+/* Whether so little of the window was recorded that the result may not stand for it. */
+bool query_is_thin(const struct query_summary *summary);
+#define QUERY_THIN_WARNING "under half of it was recorded, which may not be typical of the rest"
 /* @weight as a share of the selected samples, from 0 to 1. */
 double query_share(const struct query_summary *summary, uint64_t weight);
 /* Whether weights are CPU time over a known stretch, so that "cores" has a meaning. */

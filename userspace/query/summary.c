@@ -1,9 +1,16 @@
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "query/amount.h"
 #include "query/moment.h"
 #include "query/result.h"
+
+enum {
+	/* A store's span ends after its last sample, which may be a moment after its last interval.
+	 */
+	EDGE_MS = 20
+};
 
 double query_share(const struct query_summary *summary, uint64_t weight)
 {
@@ -50,18 +57,61 @@ static double percent(double share)
 	return share > 0 && share < 0.001 ? 0.1 : 100 * share;
 }
 
+static int64_t window_length(const struct query_summary *summary)
+{
+	return summary->window.until_ms - summary->window.since_ms;
+}
+
+static bool has_gap(const struct query_summary *summary)
+{
+	int64_t length = window_length(summary);
+
+	return query_was_recorded(summary) &&
+	       length - summary->recorded_ms > MIN(EDGE_MS, length / 100);
+}
+
+bool query_was_recorded(const struct query_summary *summary)
+{
+	return summary->emptiness != EMPTY_NOT_RECORDING && summary->emptiness != EMPTY_EXPIRED;
+}
+
+bool query_is_thin(const struct query_summary *summary)
+{
+	return has_gap(summary) && 2 * summary->recorded_ms < window_length(summary);
+}
+
+char *query_summary_describe_gap(const struct query_summary *summary)
+{
+	if (!has_gap(summary))
+		return NULL;
+
+	double share = share_of(summary->recorded_ms, window_length(summary));
+
+	return string_format(
+		"%s of %s recorded (%.1f%%)", moment_format_duration(summary->recorded_ms).text,
+		moment_format_duration(window_length(summary)).text, MIN(percent(share), 99.9));
+}
+
+static char *describe_samples(const struct query_summary *summary)
+{
+	if (summary->emptiness != NOT_EMPTY) {
+		AUTO(memory_release) char *cause = describe_emptiness(summary);
+
+		return string_format("no samples (%s)", cause);
+	}
+	return string_format("%" PRIu64 " sample%s, %.1f%% lost, %.1f%% truncated, %.1f%% unnamed",
+			     summary->samples, summary->samples == 1 ? "" : "s",
+			     percent(summary->lost_share), percent(summary->truncated_share),
+			     percent(summary->unnamed_share));
+}
+
 char *query_summary_describe(const struct query_summary *summary)
 {
 	AUTO(memory_release)
 	char *window = moment_format_range(summary->window.since_ms, summary->window.until_ms);
+	AUTO(memory_release) char *samples = describe_samples(summary);
+	AUTO(memory_release) char *gap = query_summary_describe_gap(summary);
 
-	if (summary->emptiness != NOT_EMPTY) {
-		AUTO(memory_release) char *cause = describe_emptiness(summary);
-
-		return string_format("%s: no samples (%s)", window, cause);
-	}
-	return string_format(
-		"%s: %" PRIu64 " sample%s, %.1f%% lost, %.1f%% truncated, %.1f%% unnamed", window,
-		summary->samples, summary->samples == 1 ? "" : "s", percent(summary->lost_share),
-		percent(summary->truncated_share), percent(summary->unnamed_share));
+	return string_format("%s: %s%s%s%s%s", window, samples, gap ? "; " : "", gap ?: "",
+			     *summary->hint ? "; " : "", summary->hint);
 }

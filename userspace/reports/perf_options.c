@@ -16,24 +16,39 @@ static int find_word(const char *const *words, const char *start)
 	return -1;
 }
 
+bool perf_sorts_by(const struct perf_options *options, enum perf_key key)
+{
+	for (size_t i = 0; i < options->key_count; i++) {
+		if (options->keys[i] == key)
+			return true;
+	}
+	return false;
+}
+
 struct error *perf_parse_sort(const char *text, struct perf_options *out)
 {
-	static const char *const names[] = { "comm", "dso", "symbol", "pid", "tid", NULL };
+	/* Those after the keys make no rows. The Children column always comes first. */
+	static const char *const names[] = {
+		"comm", "dso", "symbol", "pid", "tid", "overhead", "overhead_children", NULL
+	};
 	AUTO(memory_release) char *copy = string_copy(text);
-	unsigned seen = 0;
 
-	out->key_count = 0;
+	if (!out->has_own_keys)
+		out->key_count = 0;
+	out->has_own_keys = true;
 	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
 		int key = find_word(names, word + strspn(word, " "));
 
 		if (key < 0)
-			return error_usage(
-				"cannot sort by '%s'; the keys are comm, dso, symbol, pid "
-				"and tid",
-				word);
-		if (!(seen & 1U << key))
+			return error_usage("cannot sort by '%s'; the keys are comm, dso, symbol, "
+					   "pid, tid and overhead",
+					   word);
+		if (key < PERF_KEYS && !perf_sorts_by(out, key))
 			out->keys[out->key_count++] = key;
-		seen |= 1U << key;
+		if (key >= PERF_KEYS && !out->has_overhead_key) {
+			out->has_overhead_key = true;
+			out->keys_before_overhead = out->key_count;
+		}
 	}
 	return NULL;
 }

@@ -48,7 +48,12 @@ struct perf_options {
 	bool show_samples;
 	enum perf_key keys[PERF_KEYS];
 	size_t key_count;
+	bool has_own_keys; /* They are not the default. */
+	/* Where "overhead" stands among the keys. Rows go by the keys before it first. */
+	bool has_overhead_key;
+	size_t keys_before_overhead;
 	const char *filters[PERF_KEYS]; /* Comma lists, or NULL. */
+	size_t max_stack;               /* 0 is no limit. */
 	struct graph_options graph;
 };
 
@@ -58,7 +63,16 @@ struct perf_options {
 		.graph.threshold = 0.5                                                          \
 	}
 
-/* The errors are usage errors. */
+bool perf_sorts_by(const struct perf_options *options, enum perf_key key);
+
+/* Whether graphs run from callers to what they call. */
+static inline bool perf_starts_at_callers(const struct perf_options *options)
+{
+	return options->graph.order == ORDER_DEFAULT ? options->children
+						     : options->graph.order == ORDER_CALLER;
+}
+
+/* The errors are usage errors. Keys are added to any that were given before. */
 struct error *perf_parse_sort(const char *text, struct perf_options *out);
 struct error *perf_parse_graph(const char *text, struct graph_options *out);
 struct error *perf_parse_percent(const char *text, double *out);

@@ -69,7 +69,7 @@ static void enter(struct builder *builder, uint32_t id)
 	struct tally *tally = builder->tally;
 	struct tally_node *node = &tally->nodes.items[id];
 
-	if (node->frame == TALLY_TRUNCATED)
+	if (node->frame >= TALLY_CUT)
 		return;
 
 	uint32_t place_id = builder->keys.places[node->frame];
@@ -95,7 +95,7 @@ static void leave(struct builder *builder, uint32_t id)
 
 	amount_add(&node->total, node->self);
 	amount_add(&tally->nodes.items[node->parent].total, node->total);
-	if (node->frame == TALLY_TRUNCATED)
+	if (node->frame >= TALLY_CUT)
 		return;
 
 	struct place *place = &builder->places[builder->keys.places[node->frame]];

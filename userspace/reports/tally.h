@@ -9,6 +9,7 @@
 #include "query/result.h"
 
 #define TALLY_TRUNCATED UINT32_MAX /* The frame that stands above a stack that is not whole. */
+#define TALLY_CUT (UINT32_MAX - 1) /* A frame that stands for some that were left out. */
 #define TALLY_LEFT_OUT UINT32_MAX  /* The group of a thread whose samples do not count. */
 
 /* Node 0 means none. A tree's root has no parent, and no frame. */

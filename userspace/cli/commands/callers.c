@@ -4,11 +4,13 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/options/option.h"
+#include "cli/options/repeats.h"
 #include "cli/options/selection.h"
 #include "cli/render/columns.h"
 #include "cli/render/json.h"
 #include "cli/render/terminal.h"
 #include "query/calls.h"
+#include "query/no_match.h"
 
 enum {
 	DEFAULT_DEPTH = 32,
@@ -25,6 +27,7 @@ struct request {
 	size_t depth;
 	double least_share; /* Of the function's own total. */
 	bool json;
+	const char *hint; /* Set if there are samples, but none in the function. */
 };
 
 /* The tree of one function. */
@@ -173,8 +176,8 @@ static void print_heading(const struct request *request, const struct calls *cal
 		       terminal_style(STYLE_PLAIN));
 	else if (calls->summary.samples)
 		printf("\nThere is no match: no stack holds a function named '%s'. For a part of a "
-		       "name, give '*%s*'.\n",
-		       name, name);
+		       "name, give '*%s*'.\nThe %s\n",
+		       name, name, request->hint);
 }
 
 static void print(const struct request *request, const struct calls *calls)
@@ -195,11 +198,22 @@ static void print(const struct request *request, const struct calls *calls)
 	if (functions) {
 		json_t *document = json_of_summary(&calls->summary);
 
-		if (!first && calls->summary.samples)
-			json_object_set_new(document, "empty", json_string("no_match"));
+		if (request->hint)
+			json_object_update_new(document, json_pack("{ss ss}", "empty", "no_match",
+								   "hint", request->hint));
 		json_object_set_new(document, "functions", functions);
 		json_print(document);
 	}
+}
+
+static struct error *describe_nearest(const struct query *query, const char *function, char **out)
+{
+	AUTO(nearest_release) struct nearest nearest = { .wanted = function };
+	struct error *err = no_match_offer(query, "function", &nearest);
+	AUTO(memory_release) char *names = nearest_describe(&nearest);
+
+	*out = text_escape(names ?: "");
+	return err;
 }
 
 static struct error *run(int argc, char **argv, enum call_direction direction)
@@ -210,12 +224,20 @@ static struct error *run(int argc, char **argv, enum call_direction direction)
 	struct request request = { selection, direction, .depth = DEFAULT_DEPTH,
 				   .least_share = DEFAULT_LEAST_SHARE };
 
-	argp_parse(&parsers[direction], argc, argv, 0, NULL, &request);
+	repeats_parse(&parsers[direction], argc, argv, 0, &request);
 
 	struct error *err =
 		selection_open(selection, &query)
 			?: calls_build(&query, request.function, direction, request.depth, &calls);
 
+	if (err)
+		return err;
+
+	AUTO(memory_release) char *hint = NULL;
+
+	if (calls.summary.samples && !tree_node(calls.tree, TREE_ROOT)->first_child)
+		err = describe_nearest(&query, request.function, &hint);
+	request.hint = hint;
 	if (!err)
 		print(&request, &calls);
 	return err;

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/options/baseline.h"
+#include "cli/options/repeats.h"
 #include "cli/options/rows.h"
 #include "cli/render/columns.h"
 #include "cli/render/json.h"
@@ -22,7 +23,7 @@ struct outcome {
 };
 
 static const struct argp_option options[] = {
-	{ "by", OPTION_BY, "KEYS", 0, "Group by " KEYS_HELP " (default: function)" },
+	{ "by", OPTION_BY, "KEYS", OPTION_ADDS_UP, "Group by " KEYS_HELP " (default: function)" },
 	{ "sort", OPTION_SORT, "self|total", 0,
 	  "Compare time in the function itself (the default), or with all that it calls" },
 	{ "rows", OPTION_ROWS, "N", 0, "Show this many rows; 0 is all (default: 20)" },
@@ -72,14 +73,23 @@ static json_t *json_of_change(const struct outcome *outcome, const struct change
 	return json_of_group(outcome->grouping, change->group, figures);
 }
 
+static json_t *json_of_side(const struct query_summary *summary)
+{
+	json_t *object = json_of_summary(summary);
+
+	if (query_is_thin(summary))
+		json_object_set_new(object, "thin", json_true());
+	return object;
+}
+
 static void print_json(const struct outcome *outcome, size_t count)
 {
-	json_t *document = json_of_summary(&outcome->current.summary), *rows = json_array();
+	json_t *document = json_of_side(&outcome->current.summary), *rows = json_array();
 
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(
 			rows, json_of_change(outcome, &outcome->comparison.changes.items[i]));
-	json_object_set_new(document, "base", json_of_summary(&outcome->base.summary));
+	json_object_set_new(document, "base", json_of_side(&outcome->base.summary));
 	json_object_set_new(document, "rows", rows);
 	json_print(document);
 }
@@ -110,6 +120,10 @@ static void print_text(const struct outcome *outcome, size_t count)
 
 	columns_print_summary("Base:    ", &outcome->base.summary);
 	columns_print_summary("Current: ", &outcome->current.summary);
+	if (query_is_thin(&outcome->base.summary))
+		puts("The base is thin: " QUERY_THIN_WARNING ".");
+	if (query_is_thin(&outcome->current.summary))
+		puts("The current window is thin: " QUERY_THIN_WARNING ".");
 	if (!count) {
 		puts("\nThere is nothing to compare.");
 		return;
@@ -151,6 +165,7 @@ static struct error *show(const struct diff *diff)
 
 	if (err)
 		return err;
+	columns_note_missing_keys(outcome.grouping);
 	outcome.comparison = comparison_create(&outcome.base, &outcome.current, outcome.grouping,
 					       diff->rows.measure);
 
@@ -167,7 +182,7 @@ static struct error *run(int argc, char **argv)
 	struct diff diff = { selection, baseline, row_options_default("function") };
 
 	diff.rows.keys.across_builds = true;
-	argp_parse(&argp, argc, argv, 0, NULL, &diff);
+	repeats_parse(&argp, argc, argv, 0, &diff);
 	if (!baseline_is_given(baseline))
 		return error_usage("there is nothing to compare with; give --around TIME, "
 				   "--base-since and --base-until, or --base-store");

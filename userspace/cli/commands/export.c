@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/options/repeats.h"
 #include "cli/options/selection.h"
 #include "cli/render/output.h"
 #include "formats/folded/folded.h"
@@ -176,10 +177,11 @@ static struct error *run(int argc, char **argv)
 	struct request request = { selection };
 
 	selection_default_to_everything(selection);
-	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	repeats_parse(&argp, argc, argv, 0, &request);
 
 	struct error *err = selection_open(selection, &query);
 
+	err = err ?: output_spare_input(request.path, &query);
 	err = err ?: output_open(request.path, request.format->kind, &output);
 	err = err ?: request.format->write(output.file, &query, &result);
 	err = err ?: output_commit(&output);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/options/baseline.h"
+#include "cli/options/repeats.h"
 #include "cli/render/output.h"
 
 struct flame_options {
@@ -61,39 +62,39 @@ static struct error *collect(const struct query *query, int64_t step_ms, const c
 	return NULL;
 }
 
-static struct error *write_page(const struct flame_options *options, FILE *out)
+/* @base_query is NULL if there is nothing to compare with. */
+static struct error *write_page(const struct query *base_query, const struct query *query,
+				FILE *out)
 {
-	AUTO(query_release) struct query base_query = { 0 };
-	AUTO(query_release) struct query query = { 0 };
 	AUTO(query_result_release) struct query_result base = { 0 };
 	AUTO(query_result_release) struct query_result result = { 0 };
-	bool compares = baseline_is_given(options->baseline);
-	struct error *err = compares ? baseline_open(options->baseline, &base_query, &query)
-				     : selection_open(options->selection, &query);
+	int64_t step_ms = flame_step(query->window);
+	struct error *err = base_query ? collect(base_query, 0, "before: ", &base) : NULL;
 
-	if (err || (compares && (err = collect(&base_query, 0, "before: ", &base))))
-		return err;
-
-	int64_t step_ms = flame_step(query.window);
-
-	err = collect(&query, step_ms, compares ? "after: " : "", &result);
-	return err ?: flame_write(out, &result, step_ms, compares ? &base : NULL);
+	err = err ?: collect(query, step_ms, base_query ? "after: " : "", &result);
+	return err ?: flame_write(out, &result, step_ms, base_query ? &base : NULL);
 }
 
 static struct error *flame_run(int argc, char **argv)
 {
 	AUTO(selection_release) struct selection *selection = selection_create();
 	AUTO(baseline_release) struct baseline *baseline = baseline_create(selection);
+	AUTO(query_release) struct query base = { 0 };
+	AUTO(query_release) struct query query = { 0 };
 	AUTO(output_release) struct output output = { 0 };
-	struct flame_options options = { selection, baseline };
+	struct flame_options options = { .selection = selection, .baseline = baseline };
 
-	argp_parse(&flame_argp, argc, argv, 0, NULL, &options);
+	repeats_parse(&flame_argp, argc, argv, 0, &options);
 
-	struct error *err = output_open(options.path, OUTPUT_TEXT, &output);
+	bool compares = baseline_is_given(baseline);
+	struct error *err = compares ? baseline_open(baseline, &base, &query)
+				     : selection_open(selection, &query);
 
-	if (err || (err = write_page(&options, output.file)))
-		return err;
-	return output_commit(&output);
+	err = err ?: output_spare_input(options.path, &base);
+	err = err ?: output_spare_input(options.path, &query);
+	err = err ?: output_open(options.path, OUTPUT_TEXT, &output);
+	err = err ?: write_page(compares ? &base : NULL, &query, output.file);
+	return err ?: output_commit(&output);
 }
 
 const struct command flame_command = { "flame", "Write an interactive flame graph as one HTML page",

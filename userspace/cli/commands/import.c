@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/options/option.h"
+#include "cli/options/repeats.h"
 #include "cli/render/terminal.h"
 #include "formats/folded/folded.h"
 #include "formats/perf_script/perf_script.h"
@@ -35,6 +36,7 @@ enum {
 	OPTION_AT,
 	OPTION_DURATION,
 	OPTION_COMM_FIRST,
+	OPTION_COUNT,
 	OPTION_EVENT,
 	OPTION_HOST,
 	OPTION_LABEL,
@@ -52,11 +54,15 @@ static const struct argp_option options[] = {
 	  "The rate of samples that have no period (default: by perf's header, else 49)" },
 	{ "comm-first", OPTION_COMM_FIRST, NULL, 0,
 	  "The first field of a folded stack is the command, as in our own export" },
+	{ "count", OPTION_COUNT, "first|second|only", 0,
+	  "Which count to take from folded lines that have two; only, if their names end in "
+	  "numbers" },
 	{ "event", OPTION_EVENT, "NAME", 0,
 	  "Of several events in perf's text, take only this one" },
 	{ "host", OPTION_HOST, "NAME", 0,
 	  "The host that was recorded (default: by perf's header)" },
-	{ "label", OPTION_LABEL, "KEY=VALUE", 0, "Give every sample this label; may be repeated" },
+	{ "label", OPTION_LABEL, "KEY=VALUE", OPTION_ADDS_UP,
+	  "Give every sample this label; may be repeated" },
 	{ 0 },
 };
 
@@ -70,6 +76,20 @@ static void choose_format(struct request *request, const char *name, struct argp
 		argp_error(state, "there is no format '%s'; give --format " FORMAT_NAMES, name);
 }
 
+static enum import_count choose_count(const char *name, struct argp_state *state)
+{
+	static const char *const names[] = {
+		[COUNT_ONLY] = "only", [COUNT_FIRST] = "first", [COUNT_SECOND] = "second"
+	};
+
+	for (enum import_count count = COUNT_ONLY; count < COUNT_OF(names); count++) {
+		if (strcmp(name, names[count]) == 0)
+			return count;
+	}
+	argp_error(state, "--count must be first, second or only");
+	return COUNT_UNSAID;
+}
+
 static void check_request(const struct request *request, struct argp_state *state)
 {
 	if (!request->read)
@@ -78,8 +98,8 @@ static void check_request(const struct request *request, struct argp_state *stat
 		argp_error(state, "give --store DIR, the store to add the samples to");
 	if (!request->path)
 		argp_error(state, "give a file to import, or - for standard input");
-	if (request->options.comm_first && request->read != folded_read)
-		argp_error(state, "--comm-first is for --format folded");
+	if ((request->options.comm_first || request->options.count) && request->read != folded_read)
+		argp_error(state, "--comm-first and --count are for --format folded");
 	if (request->options.event && request->read != perf_script_read)
 		argp_error(state, "--event is for --format perf-script");
 	if (request->options.duration_ms > DURATION_LIMIT_MS)
@@ -123,6 +143,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		given->frequency = option_integer("frequency", argument, 1, FREQUENCY_LIMIT);
 	else if (key == OPTION_COMM_FIRST)
 		given->comm_first = true;
+	else if (key == OPTION_COUNT)
+		given->count = choose_count(argument, state);
 	else if (key == OPTION_EVENT)
 		given->event = argument;
 	else if (key == OPTION_HOST)
@@ -172,6 +194,8 @@ static void note_outcome(const struct import *import)
 	if (import->title_lines)
 		log_note("passed over %zu line%s above the first sample; %s", import->title_lines,
 			 import->title_lines == 1 ? "" : "s", error_message(import->first_title));
+	array_for_each(note, &import->notes)
+		log_note("%s", *note);
 	if (import->other_events)
 		log_note("left out %" PRIu64 " samples of other events", import->other_events);
 	log_note("imported %" PRIu64 " sample%s, dated %s%s", import->count,
@@ -184,7 +208,7 @@ static struct error *run(int argc, char **argv)
 	struct request request = { .options = { clock_wall_ms(), .progress = terminal_progress } };
 	AUTO(import_release) struct import import = { 0 };
 
-	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	repeats_parse(&argp, argc, argv, 0, &request);
 	import_init(&import, &request.options);
 	array_for_each(label, &request.labels) {
 		char *value = *label, *key = strsep(&value, "=");

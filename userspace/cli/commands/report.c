@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/options/option.h"
+#include "cli/options/repeats.h"
 #include "cli/options/selection.h"
 
 #define FORMAT_NAMES "perf|opreport|tau"
@@ -13,6 +14,8 @@ struct request {
 	void (*write)(FILE *out, struct query_result *result, const struct report_options *options);
 	struct report_options options;
 	bool has_perf_option;
+	int64_t max_stack;        /* Negative if not given. */
+	char *filters[PERF_KEYS]; /* Those of the options, owned. */
 };
 
 enum {
@@ -22,6 +25,7 @@ enum {
 	OPTION_STDIO,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
+	OPTION_MAX_STACK,
 };
 
 static const struct argp_option options[] = {
@@ -38,12 +42,14 @@ static const struct argp_option options[] = {
 	  "A comma list of: graph, fractal, flat, folded or none; the least percentage; the most "
 	  "branches; caller or callee; percent, period or count (default: graph,0.5,caller)" },
 	{ "inverted", 'G', NULL, 0, "The same as -g caller" },
-	{ "sort", 's', "FIELDS", 0,
-	  "A comma list of: comm, dso, symbol, pid, tid (default: comm,dso,symbol)" },
+	{ "sort", 's', "FIELDS", OPTION_ADDS_UP,
+	  "A comma list of: comm, dso, symbol, pid, tid, overhead (default: comm,dso,symbol)" },
+	{ "max-stack", OPTION_MAX_STACK, "N", 0,
+	  "Keep this many frames of each stack, from the end that graphs start at (default: all)" },
 	{ "show-nr-samples", 'n', NULL, 0, "Add a column of self samples" },
-	{ "comms", 'c', "NAMES", 0, "Only samples of threads with these names" },
-	{ "dsos", 'd', "NAMES", 0, "Only samples taken in these shared objects" },
-	{ "symbols", 'S', "NAMES", 0, "Only samples taken in these functions" },
+	{ "comms", 'c', "NAMES", OPTION_ADDS_UP, "Only samples of threads with these names" },
+	{ "dsos", 'd', "NAMES", OPTION_ADDS_UP, "Only samples taken in these shared objects" },
+	{ "symbols", 'S', "NAMES", OPTION_ADDS_UP, "Only samples taken in these functions" },
 	{ .doc = "For --format opreport:", .group = 2 },
 	{ "by-symbol", 'l', NULL, 0, "List symbols, not applications and their images" },
 	{ 0 },
@@ -69,6 +75,24 @@ static const char *graph_argument(const char *attached, struct argp_state *state
 	return attached ?: "graph";
 }
 
+static void add_names(struct request *request, enum perf_key key, const char *names)
+{
+	AUTO(memory_release) char *earlier = request->filters[key];
+
+	request->filters[key] =
+		earlier ? string_format("%s,%s", earlier, names) : string_copy(names);
+	request->options.perf.filters[key] = request->filters[key];
+}
+
+/* With no frames there is no graph, and only the leaf has a row. */
+static void settle_max_stack(struct perf_options *perf, int64_t max_stack)
+{
+	if (max_stack >= 0)
+		perf->max_stack = max_stack ?: 1;
+	if (max_stack == 0)
+		perf->graph = (struct graph_options){ .style = GRAPH_NONE, .order = ORDER_CALLEE };
+}
+
 static error_t parse_perf_option(int key, char *argument, struct argp_state *state)
 {
 	struct request *request = state->input;
@@ -83,14 +107,16 @@ static error_t parse_perf_option(int key, char *argument, struct argp_state *sta
 		perf->graph.order = ORDER_CALLER;
 	else if (key == 's')
 		option_check("sort", perf_parse_sort(argument, perf));
+	else if (key == OPTION_MAX_STACK)
+		request->max_stack = option_integer("max-stack", argument, 0, INT32_MAX);
 	else if (key == 'n')
 		perf->show_samples = true;
 	else if (key == 'c')
-		perf->filters[SORT_COMM] = argument;
+		add_names(request, SORT_COMM, argument);
 	else if (key == 'd')
-		perf->filters[SORT_DSO] = argument;
+		add_names(request, SORT_DSO, argument);
 	else if (key == 'S')
-		perf->filters[SORT_SYMBOL] = argument;
+		add_names(request, SORT_SYMBOL, argument);
 	else
 		return ARGP_ERR_UNKNOWN;
 	request->has_perf_option = true;
@@ -100,7 +126,8 @@ static error_t parse_perf_option(int key, char *argument, struct argp_state *sta
 static void check_request(const struct request *request, struct argp_state *state)
 {
 	if (request->has_perf_option && request->write != perf_report_write)
-		argp_error(state, "--children, --no-children, -g, -G, --sort, -n, --comms, --dsos "
+		argp_error(state, "--children, --no-children, -g, -G, --sort, --max-stack, -n, "
+				  "--comms, --dsos "
 				  "and --symbols are for --format perf");
 	if (request->options.by_symbol && request->write != opreport_write)
 		argp_error(state, "-l is for --format opreport");
@@ -124,6 +151,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		given->by_symbol = true;
 	} else if (key == ARGP_KEY_END) {
 		check_request(request, state);
+		settle_max_stack(&given->perf, request->max_stack);
 	} else if (key != OPTION_STDIO) {
 		return parse_perf_option(key, argument, state);
 	}
@@ -142,14 +170,24 @@ static const struct argp argp = {
 	(const struct argp_child[]){ { &selection_argp }, { 0 } },
 };
 
+static void request_release(struct request *request)
+{
+	for (size_t key = 0; key < PERF_KEYS; key++)
+		free(request->filters[key]);
+}
+
 static struct error *run(int argc, char **argv)
 {
 	AUTO(selection_release) struct selection *selection = selection_create();
 	AUTO(query_release) struct query query = { 0 };
 	AUTO(query_result_release) struct query_result result = { 0 };
-	struct request request = { selection, perf_report_write, { .perf = PERF_DEFAULTS } };
+	AUTO(request_release)
+	struct request request = { .selection = selection,
+				   .write = perf_report_write,
+				   .options.perf = PERF_DEFAULTS,
+				   .max_stack = -1 };
 
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &request);
+	repeats_parse(&argp, argc, argv, ARGP_IN_ORDER, &request);
 
 	struct error *err = selection_open(selection, &query)
 				    ?: query_collect(&query, (struct query_detail){ 0 }, &result);

@@ -5,9 +5,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/options/repeats.h"
+#include "cli/options/selection_window.h"
 #include "cli/render/json.h"
+#include "formats/prometheus.h"
 #include "query/moment.h"
-#include "store/reader.h"
+#include "query/query.h"
 #include "store/writer.h"
 
 enum {
@@ -20,6 +23,8 @@ struct status {
 	const char *path;
 	struct store_summary summary;
 	struct store_counts counts;
+	bool has_window; /* The counts are of @window, and not of the store's whole life. */
+	struct window window;
 	bool has_span;
 	bool has_interval;
 	bool has_agent;     /* An import has intervals, but no agent behind them. */
@@ -31,6 +36,7 @@ typedef ARRAY(struct status) status_list;
 
 struct request {
 	status_list stores;
+	struct window_options times;
 	void (*print)(const status_list *stores);
 };
 
@@ -44,7 +50,35 @@ static double cores(uint64_t cpu_ns, uint64_t milliseconds)
 	return milliseconds ? (double)cpu_ns / NS_PER_MS / (double)milliseconds : 0;
 }
 
-static struct error *look(struct status *status)
+static void count_interval(void *context, const struct interval *interval)
+{
+	struct store_counts *counts = context;
+
+	counts->agent_cpu_ns += interval->agent_cpu_ns;
+	for (int counter = 0; counter < COUNTERS; counter++)
+		counts->counters[counter] += interval->counters[counter];
+}
+
+/* Replaces all counts but the newest interval, which tells how the agent is doing now. */
+static struct error *count_window(struct status *status, struct store *store)
+{
+	AUTO(filter_release) struct filter *none = filter_create();
+	const struct query query = { .stores = { .items = &store, .count = 1 },
+				     .window = status->window,
+				     .filter = none };
+	const struct query_sink sink = { .context = &status->counts, .interval = count_interval };
+	struct query_summary summary;
+
+	status->counts = (struct store_counts){ .newest = status->counts.newest };
+
+	struct error *err = query_run(&query, &sink, &summary);
+
+	status->counts.samples = summary.samples;
+	status->counts.recorded_ms = summary.recorded_ms;
+	return err;
+}
+
+static struct error *look(struct status *status, const struct window_options *times, int64_t now_ms)
 {
 	AUTO(store_release) struct store *store = NULL;
 	const struct interval *newest = &status->counts.newest;
@@ -56,9 +90,13 @@ static struct error *look(struct status *status)
 	status->has_span = status->summary.span.since_ms < status->summary.span.until_ms;
 	status->has_interval = newest->until_ms != 0;
 	status->has_agent = newest->agent_memory_bytes || newest->agent_cpu_ns;
-	status->age_seconds = seconds(clock_wall_ms() - newest->until_ms);
+	status->age_seconds = seconds(now_ms - newest->until_ms);
 	status->agent_cores = cores(newest->agent_cpu_ns, newest->until_ms - newest->since_ms);
-	return NULL;
+	status->has_window = window_is_given(times);
+	if (!status->has_window)
+		return NULL;
+	return window_settle(times, status->summary.span, now_ms, &status->window)
+		       ?: count_window(status, store);
 }
 
 static void print_bytes(uint64_t bytes)
@@ -117,6 +155,19 @@ static void print_agent(const struct status *status)
 	puts(" of memory");
 }
 
+static void print_period(const struct status *status)
+{
+	struct window window = status->window;
+	AUTO(memory_release) char *range = moment_format_range(window.since_ms, window.until_ms);
+
+	if (status->has_window)
+		printf("\nFrom %s:\nRecorded %s of %s\n", range,
+		       moment_format_duration((int64_t)status->counts.recorded_ms).text,
+		       moment_format_duration(window.until_ms - window.since_ms).text);
+	else
+		printf("\nSince the store was made:\n");
+}
+
 static void print_text(const status_list *stores)
 {
 	array_for_each(status, stores) {
@@ -126,7 +177,7 @@ static void print_text(const status_list *stores)
 			putchar('\n');
 		print_holdings(status);
 		print_agent(status);
-		printf("\nSince the store was made:\n");
+		print_period(status);
 		printf("Samples  %" PRIu64 " stored, %" PRIu64 " lost\n", status->counts.samples,
 		       counters_lost(counters));
 		print_counters("Lost", counters, 0, FIRST_OTHER_COUNTER);
@@ -160,6 +211,14 @@ static json_t *json_of_agent(const struct status *status)
 			 (json_int_t)status->counts.newest.agent_memory_bytes);
 }
 
+static json_t *json_of_window(const struct status *status)
+{
+	if (!status->has_window)
+		return NULL;
+	return json_pack("{so so}", "since", json_of_time(status->window.since_ms), "until",
+			 json_of_time(status->window.until_ms));
+}
+
 static void print_json(const status_list *stores)
 {
 	array_for_each(status, stores) {
@@ -167,7 +226,7 @@ static void print_json(const status_list *stores)
 		const struct store_counts *counts = &status->counts;
 
 		json_print(json_pack(
-			"{so so so so sI sI sb so so so sI sf so so}", "store",
+			"{so so so so sI sI sb so so so sI sf so so so*}", "store",
 			json_of_name(status->path), "since",
 			json_of_time_if(status->has_span, summary->span.since_ms), "until",
 			json_of_time_if(status->has_span, summary->span.until_ms), "expired_until",
@@ -180,7 +239,8 @@ static void print_json(const status_list *stores)
 			"agent", json_of_agent(status), "samples", (json_int_t)counts->samples,
 			"recorded_seconds", (double)counts->recorded_ms / MS_PER_SECOND, "lost",
 			json_of_counters(counts->counters, 0, FIRST_OTHER_COUNTER), "counters",
-			json_of_counters(counts->counters, FIRST_OTHER_COUNTER, COUNTERS)));
+			json_of_counters(counts->counters, FIRST_OTHER_COUNTER, COUNTERS), "window",
+			json_of_window(status)));
 	}
 }
 
@@ -221,33 +281,17 @@ static struct metric metric_of(const struct status *status, size_t index)
 	return metrics[index];
 }
 
-static void print_family(const char *name, const char *help)
-{
-	printf("# HELP stacklog_%s %s\n# TYPE stacklog_%s %s\n", name, help, name,
-	       strstr(name, "_total") ? "counter" : "gauge");
-}
-
-/* Leaves the braces open. */
-static void print_series(const char *name, const struct status *status)
-{
-	AUTO(memory_release) char *path = text_escape(status->path);
-
-	printf("stacklog_%s{store=\"", name);
-	for (const char *at = path; *at; at++)
-		printf("%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
-	putchar('"');
-}
-
 static void print_counter_family(const status_list *stores, const char *name, const char *label,
 				 int first, int end)
 {
 	array_for_each(status, stores) {
 		for (int counter = first; counter < end; counter++) {
-			if (!counter_name(counter))
-				continue;
-			print_series(name, status);
-			printf(",%s=\"%s\"} %" PRIu64 "\n", label, counter_name(counter),
-			       status->counts.counters[counter]);
+			if (counter_name(counter))
+				prometheus_sample(
+					stdout, name,
+					PROMETHEUS_LABELS({ "store", status->path },
+							  { label, counter_name(counter) }),
+					(double)status->counts.counters[counter]);
 		}
 	}
 }
@@ -259,16 +303,16 @@ static void print_prometheus(const status_list *stores)
 			struct metric metric = metric_of(status, index);
 
 			if (status == stores->items)
-				print_family(metric.name, metric.help);
-			if (metric.is_known) {
-				print_series(metric.name, status);
-				printf("} %.15g\n", metric.value);
-			}
+				prometheus_family(stdout, metric.name, metric.help);
+			if (metric.is_known)
+				prometheus_sample(stdout, metric.name,
+						  PROMETHEUS_LABELS({ "store", status->path }),
+						  metric.value);
 		}
 	}
-	print_family("lost_samples_total", "Samples lost, by reason.");
+	prometheus_family(stdout, "lost_samples_total", "Samples lost, by reason.");
 	print_counter_family(stores, "lost_samples_total", "reason", 0, FIRST_OTHER_COUNTER);
-	print_family("agent_events_total", "Other things that the agent counts.");
+	prometheus_family(stdout, "agent_events_total", "Other things that the agent counts.");
 	print_counter_family(stores, "agent_events_total", "event", FIRST_OTHER_COUNTER, COUNTERS);
 }
 
@@ -281,7 +325,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	else if (key == OPTION_JSON || (key == OPTION_FORMAT && strcmp(argument, "json") == 0))
 		request->print = print_json;
 	else if (key != OPTION_FORMAT)
-		return ARGP_ERR_UNKNOWN;
+		return window_options_parse(&request->times, key, argument);
 	else if (strcmp(argument, "text") == 0)
 		request->print = print_text;
 	else if (strcmp(argument, "prometheus") == 0)
@@ -292,11 +336,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option options[] = {
-	{ "store", OPTION_STORE, "PATH", 0,
+	{ "store", OPTION_STORE, "PATH", OPTION_ADDS_UP,
 	  "A store or an exported slice; may be repeated (default: $STACKLOG_STORE, "
 	  "else " STORE_DEFAULT_PATH ")" },
 	{ "format", OPTION_FORMAT, "text|json|prometheus", 0, "What to write (default: text)" },
 	{ "json", OPTION_JSON, NULL, 0, "The same as --format json" },
+	{ .doc = "What to count (default: all since the store was made):", .group = 1 },
+	WINDOW_OPTIONS,
 	{ 0 },
 };
 
@@ -306,19 +352,21 @@ static const struct argp argp = {
 	"costs, and how many samples were lost."
 	"\vExamples:\n"
 	"  stacklog status\n"
+	"  stacklog status --since 1h\n"
 	"  stacklog status --format prometheus"
 };
 
 static struct error *run(int argc, char **argv)
 {
 	struct request request = { .print = print_text };
+	int64_t now_ms = clock_wall_ms();
 	struct error *err = NULL;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	repeats_parse(&argp, argc, argv, 0, &request);
 	if (!request.stores.count)
 		array_push(&request.stores, (struct status){ store_default_path() });
 	for (size_t i = 0; !err && i < request.stores.count; i++)
-		err = look(&request.stores.items[i]);
+		err = look(&request.stores.items[i], &request.times, now_ms);
 	if (!err)
 		request.print(&request.stores);
 	array_release(&request.stores);

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/options/option.h"
+#include "cli/options/repeats.h"
 #include "cli/options/rows.h"
 #include "cli/options/selection.h"
 #include "cli/render/columns.h"
@@ -18,7 +19,7 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ "by", OPTION_BY, "KEYS", 0, "Split by " KEYS_HELP " (default: comm)" },
+	{ "by", OPTION_BY, "KEYS", OPTION_ADDS_UP, "Split by " KEYS_HELP " (default: comm)" },
 	{ "step", OPTION_STEP, "DURATION", 0,
 	  "The time that a line covers (default: a round one that gives up to about 60 lines)" },
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON" },
@@ -114,6 +115,7 @@ static struct error *show(const struct timeline *timeline)
 
 	if (err)
 		return err;
+	columns_note_missing_keys(grouping);
 	if (timeline->rows.json) {
 		print_json(&series, grouping, timeline->rows.limit ?: DEFAULT_ROWS);
 		return NULL;
@@ -129,7 +131,7 @@ static struct error *run(int argc, char **argv)
 	AUTO(selection_release) struct selection *selection = selection_create();
 	struct timeline timeline = { selection, row_options_default("comm") };
 
-	argp_parse(&argp, argc, argv, 0, NULL, &timeline);
+	repeats_parse(&argp, argc, argv, 0, &timeline);
 	selection_prepare_keys(selection, &timeline.rows.keys);
 	return show(&timeline);
 }

@@ -2,9 +2,9 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "cli/command.h"
 #include "cli/options/option.h"
+#include "cli/options/repeats.h"
 #include "cli/options/rows.h"
 #include "cli/options/selection.h"
 #include "cli/render/columns.h"
@@ -28,7 +28,7 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ "by", OPTION_BY, "KEYS", 0, "Group by " KEYS_HELP " (default: function)" },
+	{ "by", OPTION_BY, "KEYS", OPTION_ADDS_UP, "Group by " KEYS_HELP " (default: function)" },
 	{ "sort", OPTION_SORT, "self|total", 0,
 	  "Order by time in the function itself (the default), or with all that it calls" },
 	{ "rows", OPTION_ROWS, "N", 0, "Show this many rows; 0 is all (default: 20)" },
@@ -44,7 +44,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = top->selection;
-	else if (key == OPTION_WATCH || (key == ARGP_KEY_ARG && top->pause_ms))
+	else if (key == OPTION_WATCH || (key == ARGP_KEY_ARG && top->pause_ms && !state->arg_num))
 		top->pause_ms = argument ? option_duration("watch", argument) : WATCH_PAUSE_MS;
 	else
 		return row_options_parse(&top->rows, key, argument);
@@ -121,22 +121,6 @@ static void print_text(const struct table *table, const struct grouping *groupin
 	columns_print_remainder(table->rows.count - count);
 }
 
-static bool lacks_lines(const struct table *table, const struct grouping *grouping)
-{
-	const struct keys *keys = grouping_keys(grouping);
-
-	for (size_t key = 0; key < keys->count; key++) {
-		if (keys->items[key].kind != KEY_LINE)
-			continue;
-		array_for_each(row, &table->rows) {
-			if (*grouping_value(grouping, row->group, key))
-				return false;
-		}
-		return table->rows.count > 0;
-	}
-	return false;
-}
-
 static struct error *show(const struct top *top)
 {
 	AUTO(query_release) struct query query = { 0 };
@@ -150,9 +134,8 @@ static struct error *show(const struct top *top)
 
 	if (err)
 		return err;
-	if (!top->pause_ms && lacks_lines(&table, grouping))
-		log_note("no source lines were found; they come from debug files, through "
-			 "--debug-dir or $DEBUGINFOD_URLS");
+	if (!top->pause_ms)
+		columns_note_missing_keys(grouping);
 	limit = MIN(top->rows.limit ?: limit, table.rows.count);
 	/* Long lines are not wrapped while redrawing, or they would push the first rows away. */
 	if (redraws)
@@ -170,7 +153,7 @@ static struct error *run(int argc, char **argv)
 	AUTO(selection_release) struct selection *selection = selection_create();
 	struct top top = { selection, row_options_default("function") };
 
-	argp_parse(&argp, argc, argv, 0, NULL, &top);
+	repeats_parse(&argp, argc, argv, 0, &top);
 	selection_prepare_keys(selection, &top.rows.keys);
 	if (top.pause_ms)
 		selection_times(selection)->default_ms = WATCH_WINDOW_MS;

@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/options/option.h"
+#include "cli/options/repeats.h"
 #include "query/coverage.h"
+#include "query/duplicates.h"
 
 #define DEFAULT_SIDE_MS (600 * MS_PER_SECOND)
 
@@ -27,7 +29,7 @@ static const struct argp_option options[] = {
 	  "Compare what follows this with what precedes it, each for --for (default: 10m)" },
 	{ "base-since", OPTION_BASE_SINCE, "TIME", 0, "The start of the base window" },
 	{ "base-until", OPTION_BASE_UNTIL, "TIME", 0, "The end of the base window" },
-	{ "base-store", OPTION_BASE_STORE, "PATH", 0,
+	{ "base-store", OPTION_BASE_STORE, "PATH", OPTION_ADDS_UP,
 	  "Take the base from this store or slice; may be repeated" },
 	{ 0 },
 };
@@ -122,14 +124,12 @@ struct error *baseline_open(struct baseline *baseline, struct query *base, struc
 {
 	const struct window_options *given = selection_times(baseline->selection);
 	bool has_times = window_is_given(&baseline->times);
+	struct error *err = baseline->around
+				    ? open_around(baseline, base, current)
+				    : open_both(baseline, has_times ? &baseline->times : given,
+						given, base, current);
 
-	if (baseline->around)
-		return open_around(baseline, base, current);
-
-	struct error *err =
-		open_both(baseline, has_times ? &baseline->times : given, given, base, current);
-
-	if (!err && !baseline->stores.count)
+	if (!err && !baseline->around && !baseline->stores.count)
 		keep_apart(baseline, &base->window, &current->window);
-	return err;
+	return err ?: duplicates_refuse(base) ?: duplicates_refuse(current);
 }

@@ -8,7 +8,7 @@ struct row_options row_options_default(const char *keys)
 {
 	struct row_options options = { 0 };
 
-	row_options_parse(&options, OPTION_BY, keys);
+	option_check("by", keys_parse(keys, &options.keys));
 	return options;
 }
 
@@ -21,10 +21,18 @@ static enum table_measure parse_measure(const char *text)
 	return MEASURE_SELF;
 }
 
+static void add_keys(struct row_options *options, const char *text)
+{
+	if (!options->has_own_keys)
+		options->keys.count = 0;
+	options->has_own_keys = true;
+	option_check("by", keys_parse(text, &options->keys));
+}
+
 error_t row_options_parse(struct row_options *options, int key, const char *argument)
 {
 	if (key == OPTION_BY)
-		option_check("by", keys_parse(argument, &options->keys));
+		add_keys(options, argument);
 	else if (key == OPTION_SORT)
 		options->measure = parse_measure(argument);
 	else if (key == OPTION_ROWS)

@@ -23,6 +23,7 @@ enum {
 
 struct row_options {
 	struct keys keys;
+	bool has_own_keys; /* They are not the default. */
 	enum table_measure measure;
 	size_t limit; /* SIZE_MAX for all rows, and 0 if not given. */
 	bool json;

@@ -4,8 +4,10 @@
 
 #include "base/clock.h"
 #include "cli/options/option.h"
+#include "cli/options/repeats.h"
 #include "cli/render/terminal.h"
 #include "debuginfo/resolver.h"
+#include "query/duplicates.h"
 #include "store/writer.h"
 
 #define DEFAULT_WINDOW_MS (3600 * MS_PER_SECOND)
@@ -21,10 +23,6 @@ struct selection {
 
 enum {
 	OPTION_STORE = 0x1000,
-	OPTION_SINCE,
-	OPTION_UNTIL,
-	OPTION_AT,
-	OPTION_FOR,
 	OPTION_INLINE,
 	OPTION_DEBUG_DIR,
 	OPTION_FILTER, /* Plus an enum filter_field. */
@@ -32,38 +30,36 @@ enum {
 
 static const struct argp_option options[] = {
 	{ .doc = "Stores and time (without a time, the newest hour that is stored):", .group = 10 },
-	{ "store", OPTION_STORE, "PATH", 0,
+	{ "store", OPTION_STORE, "PATH", OPTION_ADDS_UP,
 	  "A store or an exported slice; repeat it to merge several (default: $STACKLOG_STORE, "
 	  "else " STORE_DEFAULT_PATH ")" },
-	{ "since", OPTION_SINCE, "TIME", 0,
-	  "Start here: 10m, '10 min ago', 02:47, today, yesterday, '2026-12-25 02:47', RFC 3339 or "
-	  "@EPOCH" },
-	{ "until", OPTION_UNTIL, "TIME", 0, "End just before this" },
-	{ "at", OPTION_AT, "TIME", 0, "Centre the window on this" },
-	{ "for", OPTION_FOR, "DURATION", 0,
-	  "The window's length, such as 30s or 1h (default with --at: 2m)" },
+	WINDOW_OPTIONS,
 	{ .doc = "Filters (lists are separated by commas, and names may be globs):", .group = 11 },
-	{ "pid", OPTION_FILTER + FILTER_PID, "PIDS", 0, "These processes, with all their threads" },
-	{ "tid", OPTION_FILTER + FILTER_TID, "TIDS", 0, "These threads" },
-	{ "comm", OPTION_FILTER + FILTER_COMM, "NAMES", 0, "Processes of these names" },
-	{ "thread", OPTION_FILTER + FILTER_THREAD, "NAMES", 0, "Threads of these names" },
-	{ "exe", OPTION_FILTER + FILTER_EXE, "NAMES", 0,
+	{ "pid", OPTION_FILTER + FILTER_PID, "PIDS", OPTION_ADDS_UP,
+	  "These processes, with all their threads" },
+	{ "tid", OPTION_FILTER + FILTER_TID, "TIDS", OPTION_ADDS_UP, "These threads" },
+	{ "comm", OPTION_FILTER + FILTER_COMM, "NAMES", OPTION_ADDS_UP,
+	  "Processes of these names" },
+	{ "thread", OPTION_FILTER + FILTER_THREAD, "NAMES", OPTION_ADDS_UP,
+	  "Threads of these names" },
+	{ "exe", OPTION_FILTER + FILTER_EXE, "NAMES", OPTION_ADDS_UP,
 	  "These executables, by path or file name" },
-	{ "cgroup", OPTION_FILTER + FILTER_CGROUP, "NAMES", 0,
+	{ "cgroup", OPTION_FILTER + FILTER_CGROUP, "NAMES", OPTION_ADDS_UP,
 	  "These cgroups and those below them" },
-	{ "unit", OPTION_FILTER + FILTER_UNIT, "NAMES", 0, "These systemd units" },
-	{ "container", OPTION_FILTER + FILTER_CONTAINER, "IDS", 0,
+	{ "unit", OPTION_FILTER + FILTER_UNIT, "NAMES", OPTION_ADDS_UP, "These systemd units" },
+	{ "container", OPTION_FILTER + FILTER_CONTAINER, "IDS", OPTION_ADDS_UP,
 	  "These containers, by the start of their ids" },
-	{ "host", OPTION_FILTER + FILTER_HOST, "NAMES", 0, "These hosts" },
-	{ "label", OPTION_FILTER + FILTER_LABEL, "KEY=VALUE", 0, "Processes with these labels" },
-	{ "cpu", OPTION_FILTER + FILTER_CPU, "CPUS", 0, "These CPUs, such as 0,4-7" },
-	{ "function", OPTION_FILTER + FILTER_FUNCTION, "REGEX", 0,
+	{ "host", OPTION_FILTER + FILTER_HOST, "NAMES", OPTION_ADDS_UP, "These hosts" },
+	{ "label", OPTION_FILTER + FILTER_LABEL, "KEY=VALUE", OPTION_ADDS_UP,
+	  "Processes with these labels" },
+	{ "cpu", OPTION_FILTER + FILTER_CPU, "CPUS", OPTION_ADDS_UP, "These CPUs, such as 0,4-7" },
+	{ "function", OPTION_FILTER + FILTER_FUNCTION, "REGEX", OPTION_ADDS_UP,
 	  "Stacks that hold a matching function" },
 	{ "kernel", OPTION_FILTER + FILTER_KERNEL, NULL, 0, "Samples taken in the kernel" },
 	{ "user", OPTION_FILTER + FILTER_USER, NULL, 0, "Samples taken in user space" },
 	{ .doc = "Debug files (found by build id, also through $DEBUGINFOD_URLS):", .group = 12 },
 	{ "inline", OPTION_INLINE, NULL, 0, "Show inlined functions as frames" },
-	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0,
+	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", OPTION_ADDS_UP,
 	  "Look for debug files here too; may be repeated" },
 	{ 0 },
 };
@@ -86,20 +82,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 			     filter_add(selection->filter, key - OPTION_FILTER, argument));
 	else if (key == OPTION_STORE)
 		array_push(&selection->stores, argument);
-	else if (key == OPTION_SINCE)
-		selection->times.since = option_time("since", argument);
-	else if (key == OPTION_UNTIL)
-		selection->times.until = option_time("until", argument);
-	else if (key == OPTION_AT)
-		selection->times.at = option_time("at", argument);
-	else if (key == OPTION_FOR)
-		selection->times.for_ms = option_duration("for", argument);
 	else if (key == OPTION_INLINE)
 		selection->debug.inlined = selection->debug.lines = true;
 	else if (key == OPTION_DEBUG_DIR)
 		array_push(&selection->debug_directories, argument);
 	else
-		return ARGP_ERR_UNKNOWN;
+		return window_options_parse(&selection->times, key, argument);
 	return 0;
 }
 
@@ -209,6 +197,7 @@ struct error *selection_open_other(struct selection *selection, const path_list 
 	*out = (struct query){ .filter = selection->filter,
 			       .resolver = find_resolver(selection),
 			       .resolves_named = selection->debug.lines,
+			       .explains_no_match = true,
 			       .progress = terminal_progress };
 
 	struct error *err = open_stores(stores->count ? stores : &selection->stores, out);
@@ -223,5 +212,6 @@ struct error *selection_open_other(struct selection *selection, const path_list 
 struct error *selection_open(struct selection *selection, struct query *out)
 {
 	return selection_open_other(selection, &selection->stores, &selection->times,
-				    clock_wall_ms(), out);
+				    clock_wall_ms(), out)
+		       ?: duplicates_refuse(out);
 }

@@ -33,7 +33,8 @@ struct error *selection_open(struct selection *selection, struct query *out);
 
 typedef ARRAY(const char *) path_list;
 
-/* Likewise for other stores, unless @stores is empty, and other times, as of @now_ms. */
+/* Likewise for other stores, unless @stores is empty, and other times, as of @now_ms. Once the
+ * window is final, the caller calls duplicates_refuse(). */
 struct error *selection_open_other(struct selection *selection, const path_list *stores,
 				   const struct window_options *times, int64_t now_ms,
 				   struct query *out);

@@ -3,11 +3,27 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "cli/options/option.h"
 #include "query/moment.h"
 
 /* "02:47" may mean any second of that minute, so this much around it covers them all. */
 #define DEFAULT_AROUND_MS (120 * MS_PER_SECOND)
 #define HOUR_MS (3600 * MS_PER_SECOND)
+
+error_t window_options_parse(struct window_options *options, int key, const char *argument)
+{
+	if (key == OPTION_SINCE)
+		options->since = option_time("since", argument);
+	else if (key == OPTION_UNTIL)
+		options->until = option_time("until", argument);
+	else if (key == OPTION_AT)
+		options->at = option_time("at", argument);
+	else if (key == OPTION_FOR)
+		options->for_ms = option_duration("for", argument);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
 
 bool window_is_given(const struct window_options *options)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/render/terminal.h"
 #include "formats/shown.h"
@@ -98,6 +99,20 @@ void columns_print_remainder(size_t count)
 	if (count)
 		printf("%s(%zu more; -n 0 shows all)%s\n", terminal_style(STYLE_FAINT), count,
 		       terminal_style(STYLE_PLAIN));
+}
+
+void columns_note_missing_keys(const struct grouping *grouping)
+{
+	const struct keys *keys = grouping_keys(grouping);
+
+	for (size_t key = 0; key < keys->count; key++) {
+		if (keys->items[key].is_remark || !grouping_lacks_values(grouping, key))
+			continue;
+
+		AUTO(memory_release) char *cause = key_explain_absence(keys->items[key].name);
+
+		log_note("%s", cause);
+	}
 }
 
 char *columns_describe(const struct grouping *grouping, struct group group)

@@ -22,5 +22,7 @@ void columns_print_heading(const struct columns *columns);
 void columns_print(const struct columns *columns, struct group group);
 /* Says how many rows -n left out, if any. */
 void columns_print_remainder(size_t count);
+/* Notes each key whose column would be blank throughout, and why. */
+void columns_note_missing_keys(const struct grouping *grouping);
 /* The escaped values of @group in a few words. The caller frees it. */
 char *columns_describe(const struct grouping *grouping, struct group group);

@@ -26,13 +26,14 @@ json_t *json_of_summary(const struct query_summary *summary)
 				      ? json_real((double)summary->weight / NS_PER_SECOND)
 				      : json_null();
 
-	return json_pack(
-		"{so so sI so sf s{sf sf sf} ss*}", "since", json_of_time(summary->window.since_ms),
-		"until", json_of_time(summary->window.until_ms), "samples",
-		(json_int_t)summary->samples, "cpu_seconds", cpu_seconds, "recorded_seconds",
-		(double)summary->recorded_ms / MS_PER_SECOND, "quality", "lost",
-		summary->lost_share, "truncated", summary->truncated_share, "unnamed",
-		summary->unnamed_share, "empty", causes[summary->emptiness]);
+	return json_pack("{so so sI so sf s{sf sf sf} ss* ss*}", "since",
+			 json_of_time(summary->window.since_ms), "until",
+			 json_of_time(summary->window.until_ms), "samples",
+			 (json_int_t)summary->samples, "cpu_seconds", cpu_seconds,
+			 "recorded_seconds", (double)summary->recorded_ms / MS_PER_SECOND,
+			 "quality", "lost", summary->lost_share, "truncated",
+			 summary->truncated_share, "unnamed", summary->unnamed_share, "empty",
+			 causes[summary->emptiness], "hint", *summary->hint ? summary->hint : NULL);
 }
 
 json_t *json_of_group(const struct grouping *grouping, struct group group, json_t *more)

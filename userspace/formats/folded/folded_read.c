@@ -1,5 +1,6 @@
 #include "formats/folded/folded.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -76,62 +77,139 @@ static struct error *add_stack(struct import *import, char *fields, uint32_t *ou
 	return NULL;
 }
 
-/* Cuts the final count off @line. Some tools write a whole number as "12.0". */
-static bool cut_count(char *line, uint64_t *count)
+/* Where the count at the end of @line starts, or NULL. It may be written as 12, 30.5 or 1e+06. */
+static char *find_count(char *line)
 {
-	char *start = line + strlen(line);
+	char *start = line + strlen(line), *end;
 
 	while (start > line && !strchr(blanks, start[-1]))
 		start--;
+	if (start == line || strchr("+-", *start) || start[strspn(start, "0123456789.eE+-")])
+		return NULL;
+	return strtold(start, &end) >= 0 && !*end ? start : NULL;
+}
 
-	size_t digits = strcspn(start, ".");
-	const char *fraction = start + digits + (start[digits] == '.');
+static bool cut_count(char *line, long double *count)
+{
+	char *start = find_count(line);
 
-	if (start == line || fraction[strspn(fraction, "0")] ||
-	    !import_parse_number(start, digits, 10, count))
+	if (!start)
 		return false;
+	*count = strtold(start, NULL);
 	while (start > line && strchr(blanks, start[-1]))
 		start--;
 	*start = '\0';
 	return true;
 }
 
-static struct error *add_sample(struct import *import, char *fields, uint64_t count)
+static bool cut_chosen_count(char *line, enum import_count choice, long double *count)
+{
+	long double other;
+
+	if (choice == COUNT_FIRST)
+		return cut_count(line, &other) && cut_count(line, count);
+	return cut_count(line, count) && (choice != COUNT_SECOND || cut_count(line, &other));
+}
+
+/* Undoes what folded_write() does to a name that would make its line a comment or an indent. */
+static char *unescape_start(char *line)
+{
+	if (strncmp(line, "\\x23", 4) != 0 && strncmp(line, "\\x20", 4) != 0)
+		return line;
+	line[3] = line[3] == '3' ? '#' : ' ';
+	return line + 3;
+}
+
+/* A fraction is kept in the weight, which shares and cores go by. No weight is without a sample. */
+static struct error *add_sample(struct import *import, char *fields, long double count)
 {
 	const char *comm = import->options.comm_first ? strsep(&fields, ";") : "[unknown]";
 	uint32_t name = profile_add_string(import->profile, comm);
+	long double weight = count * import->stream.period;
 	struct sample sample = {
 		.time_ms = import->intervals.items[0].since_ms,
-		.count = count,
+		.count = (uint64_t)fminl(fmaxl(roundl(count), 1), 0x1p63L),
+		.weight = (uint64_t)fminl(fmaxl(roundl(weight), 1), 0x1p63L),
 		.thread = import_add_thread(import,
 					    (struct profile_thread){ .comm = name, .name = name }),
 		.cpu = CPU_UNKNOWN,
 	};
 
-	return add_stack(import, fields, &sample.stack)
-		       ?: import_add_sample(import, sample, import->stream.period);
+	return add_stack(import, fields, &sample.stack) ?: import_add_sample(import, sample);
 }
 
-static struct error *read_line(struct import *import, char *line, size_t number)
+/* The lines that have something in common. */
+struct line_set {
+	size_t count;
+	size_t first; /* Its number. */
+};
+
+struct reader {
+	struct import *import;
+	size_t stack_lines;
+	struct line_set fractions, second_counts;
+};
+
+static void line_set_add(struct line_set *set, size_t number)
 {
+	if (!set->count++)
+		set->first = number;
+}
+
+static struct error *read_line(struct reader *reader, char *line, size_t number)
+{
+	struct import *import = reader->import;
+	enum import_count choice = import->options.count;
 	bool has_frames = strchr(line, ';');
-	uint64_t count;
+	long double count;
 
 	line += strspn(line, blanks);
 	/* A process may have a name that starts with '#', but then no blank follows. */
 	if (!*line || (*line == '#' && (!has_frames || strchr(" \t#", line[1]))))
 		return NULL;
-	if (!cut_count(line, &count)) {
-		struct error *err = error_new("line %zu: expected frames joined by ';', a space "
-					      "and a whole count, not '%.80s'",
-					      number, line);
+	if (!cut_chosen_count(line, choice, &count)) {
+		struct error *err = error_new(
+			"line %zu: expected frames joined by ';', a space and %s, not '%.80s'",
+			number, choice >= COUNT_FIRST ? "two counts" : "a count such as 12 or 30.5",
+			line);
 
 		return has_frames ? err : import_pass_title(import, err);
 	}
+	reader->stack_lines += has_frames;
+	if (has_frames && choice == COUNT_UNSAID && find_count(line))
+		line_set_add(&reader->second_counts, number);
+	if (count != floorl(count))
+		line_set_add(&reader->fractions, number);
 
-	struct error *err = count ? add_sample(import, line, count) : NULL;
+	struct error *err = count > 0 ? add_sample(import, unescape_start(line), count) : NULL;
 
 	return err ? error_wrap(err, "line %zu", number) : NULL;
+}
+
+static struct error *finish(const struct reader *reader)
+{
+	struct import *import = reader->import;
+	struct line_set doubtful = reader->second_counts;
+
+	if (doubtful.count && doubtful.count == reader->stack_lines)
+		return error_remedy(
+			error_new(
+				"line %zu has two counts, as every line of a differential file has",
+				doubtful.first),
+			"choose one with --count first or --count second, or give --count only if "
+			"the first is a part of the name");
+	if (doubtful.count)
+		array_push(&import->notes,
+			   string_format("line %zu ends in two numbers (%zu of the lines do); the "
+					 "first was taken as a part of the name",
+					 doubtful.first, doubtful.count));
+	if (reader->fractions.count)
+		array_push(&import->notes,
+			   string_format("line %zu has a fractional count (%zu of the lines do); "
+					 "shares and cores keep the fractions, and numbers of "
+					 "samples are rounded, to at least 1",
+					 reader->fractions.first, reader->fractions.count));
+	return import_check_samples(import);
 }
 
 struct error *folded_read(FILE *in, struct import *import)
@@ -139,6 +217,7 @@ struct error *folded_read(FILE *in, struct import *import)
 	const struct import_options *options = &import->options;
 	AUTO(lines_release) struct lines lines = { in, import->options.progress };
 	int64_t since_ms = options->has_time ? options->time_ms : options->now_ms;
+	struct reader reader = { .import = import };
 
 	import->stream.period = import_assume_period(import);
 	array_push(
@@ -149,8 +228,8 @@ struct error *folded_read(FILE *in, struct import *import)
 		struct error *err = lines_next(&lines, &line);
 
 		if (!err && !line)
-			return import_check_samples(import);
-		err = err ?: read_line(import, line, lines.number);
+			return finish(&reader);
+		err = err ?: read_line(&reader, line, lines.number);
 		if (err)
 			return err;
 	}

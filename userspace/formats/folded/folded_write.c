@@ -6,7 +6,6 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "formats/lines.h"
 #include "profile/names.h"
 #include "profile/resolver.h"
 #include "query/children.h"
@@ -91,13 +90,13 @@ static struct node *node_at(const struct folder *folder, uint32_t node)
 	return intern_at(&folder->nodes, node);
 }
 
-/* Escapes a first byte that a reader would take for a comment, an indent or a byte-order mark. */
+/* Escapes a first byte that a reader would take for a comment or an indent. */
 static uint32_t comm_field(struct profile *profile, uint32_t thread)
 {
 	uint32_t id = profile_thread(profile, thread)->comm;
 	const char *comm = id ? profile_string(profile, id) : "[unknown]";
 
-	if (!strchr("# ", *comm) && strncmp(comm, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) != 0)
+	if (!strchr("# ", *comm))
 		return add_field(profile, comm, strlen(comm), "");
 
 	AUTO(memory_release) char *escape = string_format("\\x%02x", (unsigned char)*comm);

@@ -266,7 +266,12 @@ bool perf_line_split_frame(char *line, struct frame_line *out)
 	if (!import_parse_number(line, digits, 16, &out->address))
 		return false;
 	out->is_inlined = import_cut_suffix(text, " (inlined)");
-	out->path = if_known(cut_path(text));
+
+	char *path = cut_path(text);
+
+	out->is_closed = path || out->is_inlined;
+	out->is_open = !out->is_closed && (strstr(text, " (/") || strstr(text, " (["));
+	out->path = if_known(path);
 	if (out->path)
 		import_cut_suffix(out->path, " (deleted)");
 	text += strspn(text, blanks);

@@ -23,6 +23,8 @@ struct frame_line {
 	char *path;
 	bool has_offset;
 	bool is_inlined;
+	bool is_closed; /* It ends in a path or "(inlined)", so it cannot have been cut. */
+	bool is_open;   /* A path starts, and does not end. */
 };
 
 /* Whether @line has a sample's time stamp, which no other kind of line has. */

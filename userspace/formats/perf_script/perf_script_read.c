@@ -27,6 +27,14 @@ struct open_sample {
 	bool is_one_line;
 };
 
+/* What the last line would be if the text ended there. */
+enum ending {
+	ENDING_WHOLE,
+	ENDING_SAMPLE, /* A sample's own line, with no frame on it. */
+	ENDING_FRAME,  /* A frame in a form that does not show whether it is whole. */
+	ENDING_CUT_FRAME,
+};
+
 struct reader {
 	struct import *import;
 	struct perf_header header;
@@ -36,6 +44,9 @@ struct reader {
 	/* From the first sample. All have the same fields, which tells them from stray text. */
 	bool has_time, has_tid;
 	uint32_t event;
+	bool has_paths; /* Some frame has had one. */
+	enum ending ending;
+	size_t last_line; /* The number of the last that was not blank. */
 };
 
 static struct error *bad_line(size_t number, const char *line)
@@ -129,12 +140,13 @@ static struct error *add_sample(struct reader *reader, uint32_t stack)
 
 	struct sample sample = { .time_ms = fields->time_ns,
 				 .count = 1,
+				 .weight = fields->has_period ? fields->period
+							      : import->stream.period,
 				 .thread = add_thread(reader),
 				 .stack = stack,
 				 .cpu = fields->cpu };
 
-	return import_add_sample(import, sample,
-				 fields->has_period ? fields->period : import->stream.period);
+	return import_add_sample(import, sample);
 }
 
 static struct error *close_sample(struct reader *reader)
@@ -170,6 +182,15 @@ static bool read_side_record(struct reader *reader, const struct sample_line *fi
 	return true;
 }
 
+static struct error *take_frame(struct reader *reader, const struct frame_line *frame)
+{
+	reader->has_paths |= frame->is_closed;
+	if (!frame->is_closed)
+		reader->ending =
+			reader->has_paths || frame->is_open ? ENDING_CUT_FRAME : ENDING_FRAME;
+	return perf_stack_add_frame(&reader->stack, reader->import, frame);
+}
+
 static struct error *open_sample(struct reader *reader, char *line, size_t number)
 {
 	struct open_sample *sample = &reader->sample;
@@ -188,8 +209,10 @@ static struct error *open_sample(struct reader *reader, char *line, size_t numbe
 	sample->name = profile_add_string(profile, sample->fields.comm);
 	sample->event = profile_add_string(profile, sample->fields.event);
 	sample->is_one_line = perf_line_split_frame(sample->fields.rest, &frame);
-	return sample->is_one_line ? perf_stack_add_frame(&reader->stack, reader->import, &frame)
-				   : NULL;
+	if (sample->is_one_line)
+		return take_frame(reader, &frame);
+	reader->ending = ENDING_SAMPLE;
+	return NULL;
 }
 
 static struct error *add_frame(struct reader *reader, const struct frame_line *frame, size_t number)
@@ -207,7 +230,7 @@ static struct error *add_frame(struct reader *reader, const struct frame_line *f
 		perf_stack_finish(&reader->stack, reader->import);
 	sample->is_one_line = false;
 
-	struct error *err = perf_stack_add_frame(&reader->stack, reader->import, frame);
+	struct error *err = take_frame(reader, frame);
 
 	return err ? error_wrap(err, "line %zu", number) : NULL;
 }
@@ -221,6 +244,8 @@ static struct error *read_line(struct reader *reader, char *line, size_t number)
 	/* A sample that has a time ends where the next begins, so blank lines mean nothing. */
 	if (!*line)
 		return sample->fields.has_time ? NULL : close_sample(reader);
+	reader->ending = ENDING_WHOLE;
+	reader->last_line = number;
 	if (line[0] == '#' && (!line[1] || line[1] == ' ' || !perf_line_has_time(line))) {
 		perf_header_read(&reader->header, line, &reader->import->stream);
 		return NULL;
@@ -236,6 +261,31 @@ static struct error *read_line(struct reader *reader, char *line, size_t number)
 	    perf_line_split_frame(line, &frame))
 		return add_frame(reader, &frame, number);
 	return open_sample(reader, line, number);
+}
+
+/* Text that was cut, by a full disk or by head -c, must not make up a function or a period. */
+static void mend_ending(struct reader *reader, bool lacks_end)
+{
+	struct perf_stack *stack = &reader->stack;
+	bool is_frame = reader->ending == ENDING_CUT_FRAME && stack->frames.count;
+	bool has_seen_frames = reader->import->profile->frames.count > 1;
+	const char *note;
+
+	if (!reader->sample.is_open)
+		return;
+	if (is_frame && !reader->sample.is_one_line) {
+		stack->frames.count--;
+		stack->is_truncated = true;
+		note = "is cut short; its frame is left out, and its stack counts as truncated";
+	} else if (is_frame || (lacks_end && reader->ending == ENDING_SAMPLE && has_seen_frames)) {
+		reader->sample.is_open = false;
+		note = "is cut short; its sample is left out";
+	} else if (lacks_end && reader->ending == ENDING_FRAME) {
+		note = "has no line end, so its function's name may be cut short";
+	} else {
+		return;
+	}
+	array_push(&reader->import->notes, string_format("line %zu %s", reader->last_line, note));
 }
 
 /* Gives a comm to threads that were sampled before their main thread, or without it. */
@@ -278,6 +328,7 @@ struct error *perf_script_read(FILE *in, struct import *import)
 		if (err)
 			return err;
 	}
+	mend_ending(&reader, lines.lacks_end);
 	err = err ?: close_sample(&reader) ?: import_check_samples(import);
 	if (err)
 		return err;

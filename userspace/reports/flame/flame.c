@@ -162,9 +162,12 @@ static json_t *describe_side(const struct side *side)
 {
 	const struct query_summary *summary = &side->result->summary;
 	AUTO(memory_release) char *description = query_summary_describe(summary);
+	AUTO(memory_release) char *gap = query_summary_describe_gap(summary);
 
-	return json_pack("{so sI sI sI sf sf sf so so}", "description", json_of_name(description),
-			 "rows", (json_int_t)side->rows.count, "threads",
+	return json_pack("{so ss* ss* sI sI sI sf sf sf so so}", "description",
+			 json_of_name(description), "gap", gap, "thin",
+			 query_is_thin(summary) ? QUERY_THIN_WARNING : NULL, "rows",
+			 (json_int_t)side->rows.count, "threads",
 			 (json_int_t)side->result->profile->threads.count, "period",
 			 (json_int_t)summary->stream.period, "lost", summary->lost_share,
 			 "truncated", summary->truncated_share, "unnamed", summary->unnamed_share,

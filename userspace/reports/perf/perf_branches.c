@@ -51,7 +51,7 @@ static void begin_step(struct branches *branches)
 
 static void reach(struct branches *branches, uint32_t node, struct amount amount)
 {
-	if (!amount.count)
+	if (!amount.count || node_at(branches, node)->frame == TALLY_CUT)
 		return;
 
 	uint32_t symbol = symbol_of(branches, node);

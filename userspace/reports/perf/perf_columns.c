@@ -4,15 +4,7 @@
 #include <string.h>
 
 #include "formats/shown.h"
-
-static bool is_sort_key(const struct perf_options *options, enum perf_key key)
-{
-	for (size_t i = 0; i < options->key_count; i++) {
-		if (options->keys[i] == key)
-			return true;
-	}
-	return false;
-}
+#include "query/no_match.h"
 
 /* Searching for @name, not splitting the list, lets a name hold commas, as C++ ones do. */
 static bool passes(const struct perf_columns *columns, enum perf_key key, uint32_t text)
@@ -50,22 +42,22 @@ static uint32_t add_group(struct perf_columns *columns, const struct profile_thr
 
 	if (!passes(columns, SORT_COMM, name))
 		return TALLY_LEFT_OUT;
-	if (is_sort_key(options, SORT_COMM))
+	if (perf_sorts_by(options, SORT_COMM))
 		cells.text[SORT_COMM] = name;
-	if (is_sort_key(options, SORT_PID))
+	if (perf_sorts_by(options, SORT_PID))
 		cells.text[SORT_PID] = task_text(profile, thread->pid, thread->comm);
-	if (is_sort_key(options, SORT_TID))
+	if (perf_sorts_by(options, SORT_TID))
 		cells.text[SORT_TID] = task_text(profile, thread->tid, thread->name);
 	return intern_add(&columns->groups, &cells);
 }
 
 static uint32_t add_place(struct perf_columns *columns, const struct shown_symbol *symbol)
 {
-	bool by_symbol = is_sort_key(columns->options, SORT_SYMBOL);
+	bool by_symbol = perf_sorts_by(columns->options, SORT_SYMBOL);
 	struct perf_cells cells = { 0 };
 
 	/* As in perf, like-named symbols of two images stay apart. */
-	if (by_symbol || is_sort_key(columns->options, SORT_DSO))
+	if (by_symbol || perf_sorts_by(columns->options, SORT_DSO))
 		cells.text[SORT_DSO] = symbol->image;
 	if (by_symbol) {
 		cells.text[SORT_SYMBOL] = symbol->name;
@@ -73,6 +65,32 @@ static uint32_t add_place(struct perf_columns *columns, const struct shown_symbo
 		cells.overload = symbol->overload;
 	}
 	return intern_add(&columns->places, &cells);
+}
+
+static void explain_no_match(const struct perf_columns *columns, struct query_result *result,
+			     enum perf_key key)
+{
+	static const char *const options[] = {
+		[SORT_COMM] = "comms", [SORT_DSO] = "dsos", [SORT_SYMBOL] = "symbols"
+	};
+	AUTO(nearest_release) struct nearest nearest = { .wanted = columns->options->filters[key] };
+	struct profile *profile = result->profile;
+
+	array_for_each(sample, &result->samples) {
+		uint32_t leaf = profile_leaf_frame(profile, sample->stack);
+		const struct shown_symbol *symbol =
+			symbol_table_at(&columns->symbols, columns->symbols.of_frame[leaf]);
+		const char *thread =
+			profile_string(profile, profile_thread(profile, sample->thread)->name);
+		uint32_t text = key == SORT_COMM  ? shown_text(profile, thread)
+				: key == SORT_DSO ? symbol->image
+						  : symbol->name;
+
+		if (passes(columns, key, text))
+			return;
+		nearest_offer(&nearest, profile_string(profile, text));
+	}
+	no_match_blame(&result->summary, options[key], &nearest);
 }
 
 static void filter_samples(const struct perf_columns *columns, struct query_result *result,
@@ -97,8 +115,11 @@ static void filter_samples(const struct perf_columns *columns, struct query_resu
 		if (!profile_function(profile, profile_frame(profile, leaf)->function)->name)
 			summary->unnamed -= sample->count;
 	}
-	if (result->samples.count && !kept)
+	if (result->samples.count && !kept) {
 		summary->emptiness = EMPTY_NO_MATCH;
+		for (enum perf_key key = SORT_COMM; key <= SORT_SYMBOL; key++)
+			explain_no_match(columns, result, key);
+	}
 	result->samples.count = kept;
 	summary->truncated_share = share_of(summary->truncated, summary->samples);
 	summary->unnamed_share = share_of(summary->unnamed, summary->samples);

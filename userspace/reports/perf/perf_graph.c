@@ -139,8 +139,10 @@ static void write_branch(struct drawing *drawing, struct pending *next)
 /* A lone root has no percentage. Returns whether anything was written. */
 static bool write_trunk(struct drawing *drawing, struct branch trunk)
 {
+	const struct perf_options *options = drawing->graph->options;
+	bool starts_with_overhead = options->has_overhead_key && !options->keys_before_overhead;
 	/* It would repeat the first column. */
-	bool skip = drawing->graph->options->keys[0] == SORT_SYMBOL;
+	bool skip = !starts_with_overhead && options->keys[0] == SORT_SYMBOL;
 	bool has_begun = false;
 
 	do {

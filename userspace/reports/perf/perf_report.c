@@ -9,6 +9,7 @@
 #include "formats/shown.h"
 #include "reports/perf/perf_columns.h"
 #include "reports/perf/perf_graph.h"
+#include "reports/perf/perf_max_stack.h"
 
 enum {
 	MARK_WIDTH = 4,
@@ -45,14 +46,24 @@ struct table {
 static const char *const titles[PERF_KEYS] = { "Command", "Shared Object", "Symbol",
 					       "    Pid:Command", "    Tid:Command" };
 
-static int compare_lines(const void *left, const void *right)
+static int compare_cells(const struct line *a, const struct line *b, size_t count)
 {
-	const struct line *a = left, *b = right;
-	int order = COMPARE(b->weight, a->weight) ?: COMPARE(b->self_weight, a->self_weight);
+	int order = 0;
 
-	for (size_t i = 0; !order && i < PERF_KEYS && a->cells[i]; i++)
+	for (size_t i = 0; !order && i < count; i++)
 		order = a->cells[i] == b->cells[i] ? 0 : strcmp(a->cells[i], b->cells[i]);
 	return order;
+}
+
+static int compare_lines(const void *left, const void *right, void *context)
+{
+	const struct perf_options *options = context;
+	const struct line *a = left, *b = right;
+	int order = options->children ? COMPARE(b->weight, a->weight) : 0;
+
+	order = order ?: compare_cells(a, b, options->keys_before_overhead);
+	order = order ?: COMPARE(b->self_weight, a->self_weight);
+	return order ?: compare_cells(a, b, options->key_count);
 }
 
 static void add_lines(struct table *table)
@@ -188,18 +199,16 @@ static void write_line(struct table *table, const struct line *line)
 static void write_lines(struct table *table, double percent_limit)
 {
 	const struct perf_options *options = table->options;
-	enum graph_order order = options->graph.order;
 	AUTO(branches_release)
 	struct branches branches = { &table->tally, &table->cells.symbols, table->cells.profile,
-				     order == ORDER_DEFAULT ? options->children
-							    : order == ORDER_CALLER };
+				     perf_starts_at_callers(options) };
 	const struct perf_graph graph = { table->out, options, &branches, table->summary->weight };
 	const struct line *end = table->lines.items + table->lines.count;
 
 	branches_init(&branches);
 	array_for_each(line, &table->lines) {
 		if (percent(table, line->weight) < percent_limit)
-			break;
+			continue;
 		/* Sorting has scattered the names. */
 		for (size_t i = 0; end - line > LINES_AHEAD && i < options->key_count; i++)
 			__builtin_prefetch(line[LINES_AHEAD].cells[i]);
@@ -213,11 +222,14 @@ void perf_report_write(FILE *out, struct query_result *result, const struct repo
 	struct table table = { out, &result->summary, &options->perf };
 
 	perf_columns_build(&table.cells, result, table.options);
+	if (table.options->max_stack)
+		perf_limit_stacks(result, table.options);
 	tally_build(&table.tally, result,
 		    (struct tally_keys){ table.cells.group_of_thread, table.cells.place_of_frame });
 	add_lines(&table);
 	choose_columns(&table);
-	array_sort(&table.lines, compare_lines);
+	qsort_r(table.lines.items, table.lines.count, sizeof(struct line), compare_lines,
+		(void *)table.options);
 	if (options->header)
 		shown_write_host(out, table.summary);
 	shown_write_summary(out, table.summary);

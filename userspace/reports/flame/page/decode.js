@@ -1,11 +1,13 @@
 // @ts-check
-// Reads what formats/flame.c wrote into the page.
+// Reads what flame.c wrote into the page.
 
 /**
  * @typedef {[time: number, zoneOffset: number, zone: string]} Edge
  *
  * @typedef {object} SideHeader The result, or its baseline.
  * @property {string} description
+ * @property {string} [gap] How much of the window was recorded, unless all was.
+ * @property {string} [thin] A warning, if that is very little.
  * @property {number} rows
  * @property {number} threads
  * @property {number} period

@@ -25,6 +25,15 @@ function describeWindow({ edges, rows, description }) {
 }
 
 /** @param {Model} model */
+function describeGaps({ result, baseline }) {
+  if (!baseline) return result.gap ? `Only ${result.gap}` : "";
+  /** @type {(label: string, side: Side) => string[]} */
+  const lines = (label, { gap, thin }) =>
+    gap ? [`${label}: only ${gap}${thin ? `. It is thin: ${thin}` : ""}`] : [];
+  return [...lines("Before", baseline), ...lines("After", result)].join("\n");
+}
+
+/** @param {Model} model */
 function drawHeading(model) {
   const { result, baseline } = model;
   const subject = `${model.cpu ? "CPU" : model.event} ${baseline ? "comparison" : "profile"}`;
@@ -36,6 +45,7 @@ function drawHeading(model) {
   byId("description").textContent = baseline
     ? `Before: ${baseline.description}\nAfter: ${result.description}`
     : result.description;
+  byId("gaps").textContent = describeGaps(model);
   if (baseline) byId("baseline-window").textContent = `Before: ${describeWindow(baseline)}`;
 }
 

@@ -1,0 +1,10 @@
+/* What becomes of an option that is given more than once. */
+#pragma once
+
+#include <argp.h>
+
+/* A flag of struct argp_option, which argp ignores: each use adds to the earlier ones. */
+#define OPTION_ADDS_UP 0x1000
+
+/* As argp_parse(), and notes each value that a later use of its option overrides. */
+void repeats_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input);
