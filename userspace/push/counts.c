@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "formats/prometheus.h"
 #include "query/moment.h"
 
 static void print_text(const struct push_progress *progress)
@@ -28,30 +29,25 @@ static void print_json(const struct push_progress *progress)
 		printf("\"last_accepted\": null}\n");
 }
 
-static void describe_metric(const char *name, const char *type, const char *help)
-{
-	printf("# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-}
-
 static void print_gauge(const char *name, const char *help, uint64_t value)
 {
-	describe_metric(name, "gauge", help);
-	printf("%s %" PRIu64 "\n", name, value);
+	prometheus_family(stdout, name, help);
+	prometheus_sample(stdout, name, NULL, (double)value);
 }
 
 static void print_prometheus(const struct push_progress *progress)
 {
-	const char *total = "stacklog_push_samples_total";
+	const char *total = "push_samples_total";
 
-	describe_metric(total, "counter", "Samples by what became of them.");
+	prometheus_family(stdout, total, "Samples by what became of them.");
 	for (int i = 0; i < PUSH_OUTCOMES; i++)
-		printf("%s{outcome=\"%s\"} %" PRIu64 "\n", total, push_outcome_names[i],
-		       progress->samples[i]);
-	print_gauge("stacklog_push_waiting_samples",
-		    "Samples of the batch in hand not yet delivered.",
+		prometheus_sample(stdout, total,
+				  PROMETHEUS_LABELS({ "outcome", push_outcome_names[i] }),
+				  (double)progress->samples[i]);
+	print_gauge("push_waiting_samples", "Samples of the batch in hand not yet delivered.",
 		    push_progress_waiting_samples(progress));
-	print_gauge("stacklog_push_last_accepted_timestamp_seconds",
-		    "When the server last took a request.", progress->accepted_ms / MS_PER_SECOND);
+	print_gauge("push_last_accepted_timestamp_seconds", "When the server last took a request.",
+		    progress->accepted_ms / MS_PER_SECOND);
 }
 
 void push_counts_print(const struct push_progress *progress, enum push_counts_format format)
