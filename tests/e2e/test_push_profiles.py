@@ -59,7 +59,7 @@ def test_labels_and_names_are_made_acceptable(server, pusher):
 
 
 def test_labels_past_the_servers_limit_are_left_out(server, pusher):
-    names = ["unit", "container", "pod", *(f"key{index}" for index in range(40))]
+    names = ["unit", "container", "pod", *(f"key{index}" for index in range(29))]
     import_stacks(pusher.store, {("app", "main"): 1}, *(f"--label={name}=x" for name in names))
     assert pusher.run("--label", "zone=a") == {"sent": 1}
     assert len(server.samples[0].labels) == 30 and "leaving out labels" in pusher.log

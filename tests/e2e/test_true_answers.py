@@ -49,7 +49,8 @@ def test_writing_over_the_input_is_refused(store, tmp_path, command):
     part = export(store, tmp_path / "part")
     segment = next(store.path.glob("*.segment"))
     cases = []
-    for source, victim in (part, part.path), (store, segment), (store, store.path / "stacklog.lock"):
+    lock = store.path / "stacklog.lock"
+    for source, victim in (part, part.path), (store, segment), (store, lock):
         hard, soft = (tmp_path / f"{kind}-{victim.name}" for kind in ("hard", "soft"))
         os.link(victim, hard)
         soft.symlink_to(victim)

@@ -19,8 +19,6 @@ static const char *const options[FILTER_FIELDS] = {
 /* Takes @text, which may be NULL. */
 static void add_hint(struct query_summary *summary, char *text)
 {
-	AUTO(memory_release) char *owned = text;
-
 	if (!text)
 		return;
 
@@ -28,6 +26,7 @@ static void add_hint(struct query_summary *summary, char *text)
 	char *joined = string_format("%s%s%s", summary->hint, *summary->hint ? "; " : "", text);
 
 	text_escape_into(summary->hint, sizeof(summary->hint), joined);
+	free(text);
 }
 
 void no_match_blame(struct query_summary *summary, const char *option,
