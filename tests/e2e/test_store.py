@@ -6,6 +6,8 @@ import fcntl
 import json
 import os
 import random
+import re
+import shutil
 import signal
 import statistics
 import struct
@@ -120,6 +122,59 @@ def test_a_failing_disk_is_outlived_and_the_loss_shown(background, small_disk, o
     assert {path.suffix for path in store.path.iterdir()} == {".segment", ".lock"}
 
 
+def start_and_remove(background, store, **options):
+    """Returns the stopped agent, and how many samples went with its store."""
+    agent = start_agent(background, store, background(*BUSY), stderr=subprocess.PIPE, text=True,
+                        **options)
+    wait_for(lambda: list(store.path.glob("*.open")) and status(store)["samples"], "a flush")
+    agent.send_signal(signal.SIGSTOP)
+    os.waitpid(agent.pid, os.WUNTRACED)
+    removed = status(store)["samples"]
+    shutil.rmtree(store)
+    return agent, removed
+
+
+def test_a_removed_store_is_made_again_and_the_loss_counted(background, tmp_path):
+    store = Store(tmp_path / "store")
+    agent, removed = start_and_remove(background, store)
+    agent.send_signal(signal.SIGCONT)
+    wait_for(lambda: list(store.path.glob("*.open")) and status(store)["samples"], "a new store")
+    assert "already has a writer" in store.run("record", "--", "true", status=1).stderr
+    stop(agent)
+    log, counts = agent.stderr.read(), status(store)
+    assert "was removed" in log and "works again" in log
+    assert counts["lost"]["write_failed"] >= removed
+    assert re.search(r"took (\d+) samples .* lost (\d+) more", log).groups() == (
+        str(counts["samples"]), str(sum(counts["lost"].values())))
+
+
+def test_a_recorder_that_takes_a_removed_stores_place_is_named(background, tmp_path):
+    store = Store(tmp_path / "store")
+    agent, removed = start_and_remove(background, store)
+    second = background(STACKLOG, "record", "--store", store, "--", "cat", stdin=subprocess.PIPE,
+                        stdout=subprocess.PIPE, bufsize=0)
+    second.stdin.write(b"started\n")
+    second.stdout.readline()
+    agent.send_signal(signal.SIGCONT)
+    assert any("already has a writer" in line for line in agent.stderr)
+    second.communicate()
+    assert any("works again" in line for line in agent.stderr)
+    stop(agent)
+    assert status(store)["lost"]["write_failed"] >= removed
+    assert store.run("top", "--since", "@0").stderr == ""
+
+
+def test_a_service_that_cannot_make_its_store_again_asks_to_be_restarted(background, tmp_path):
+    store = Store(tmp_path / "parent/store")
+    store.path.parent.mkdir()
+    agent, _ = start_and_remove(background, store,
+                                env={**os.environ, "NOTIFY_SOCKET": str(tmp_path / "manager")})
+    store.path.parent.rmdir()
+    agent.send_signal(signal.SIGCONT)
+    assert agent.wait(60) == 1
+    assert f"creating the store {store}" in agent.stderr.read()
+
+
 def test_a_share_of_the_disk_is_left_free(background, small_disk):
     store = Store(small_disk / "store")
     (small_disk / "others").write_bytes(bytes(450 << 10))
@@ -129,7 +184,8 @@ def test_a_share_of_the_disk_is_left_free(background, small_disk):
              "retention")
     stop(agent)
     disk = os.statvfs(small_disk)
-    assert 0.48 <= disk.f_bavail / disk.f_blocks <= 0.54
+    # A segment takes one page of the 256, and the last flush and its seal may have added one.
+    assert 0.49 <= disk.f_bavail / disk.f_blocks <= 0.52
     assert (small_disk / "others").exists()
 
 

@@ -230,7 +230,7 @@ static void unknown_kinds_are_skipped_and_newer_versions_refused(void **state)
 	struct subject *subject = *state;
 	AUTO(buffer_release) struct buffer original = subject->bytes;
 	AUTO(reading_release) struct reading found = { 0 };
-	struct block_header header = { .kind = 999,
+	struct block_header header = { .kind = 199,
 				       .tag = subject->index.blocks.items->header.tag };
 	size_t split = subject->index.blocks.items[3].offset;
 
@@ -252,10 +252,10 @@ static void unknown_kinds_are_skipped_and_newer_versions_refused(void **state)
 	struct store_writer *writer;
 
 	assert_fails_with(reading_scan(subject->path, WINDOW_ALL, STORE_TOTALS, &found),
-			  "format version 2, and this program reads up to 1; upgrade");
+			  "format version 3, and this program reads up to 2; upgrade");
 	assert_fails_with(store_writer_open(subject->path, &made_stream,
 					    &(struct store_limits){ 0 }, &writer),
-			  "format version 2");
+			  "format version 3");
 	assert_int_equal(count_files(subject->path, "*.open"), 1);
 }
 

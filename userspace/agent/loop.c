@@ -163,6 +163,7 @@ static struct error *record(struct loop *loop)
 {
 	int64_t duration_ms = loop->config.duration_ms, watchdog_ms = notify_watchdog_ms();
 	int64_t end_ms = duration_ms ? clock_monotonic_ms() + duration_ms : INT64_MAX, fed_ms = 0;
+	bool is_supervised = loop->options->is_service && notify_has_manager();
 
 	while (!loop->stop_signal && (!loop->options->command || loop->child.pid)) {
 		struct error *err = loop->wants_reload ? reload(loop) : NULL;
@@ -178,7 +179,8 @@ static struct error *record(struct loop *loop)
 			notify_send("WATCHDOG=1");
 			fed_ms = now_ms;
 		}
-		if (now_ms >= end_ms)
+		/* Only a new start makes the unit's directory again, and mounts it writable. */
+		if (now_ms >= end_ms || (is_supervised && recorder_is_shut_out(loop->recorder)))
 			break;
 		poll(waits, COUNT_OF(waits), (int)MIN(MIN(due_ms, watchdog_ms), end_ms - now_ms));
 		if (waits[0].revents)

@@ -44,6 +44,8 @@ int main(int argc, char **argv)
 
 	/* Left alone, glibc raises this at the first large free, and then keeps such blocks. */
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
+	/* A second arena would keep all that sealing frees, out of the main thread's reach. */
+	mallopt(M_ARENA_MAX, 1);
 	options_parse(argc - is_record, argv + is_record, !is_record, &options);
 
 	struct error *err =

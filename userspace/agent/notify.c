@@ -13,6 +13,11 @@ enum {
 	US_PER_MS = 1000
 };
 
+bool notify_has_manager(void)
+{
+	return getenv("NOTIFY_SOCKET");
+}
+
 void notify_send(const char *message)
 {
 	const char *path = getenv("NOTIFY_SOCKET");

@@ -21,8 +21,11 @@ struct recorder {
 	struct capture *capture;
 	struct stream stream; /* Its boot_ms turns the monotonic clock into wall time. */
 	uint64_t generation;
-	int64_t flushed_ms;    /* Monotonic. */
+	int64_t flushed_ms; /* Monotonic. */
+	_Atomic bool is_shut_out;
+	/* These belong to the writer's thread while it runs. */
 	struct error *failure; /* Of the last flush. */
+	uint64_t unwritten;
 };
 
 static void take_sample(void *context, struct sample sample)
@@ -45,6 +48,22 @@ static void use_current_profile(struct recorder *recorder)
 	capture_set_profile(recorder->capture, store_writer_profile(recorder->writer));
 }
 
+/* A full disk fails every flush, so only the changes are logged. */
+static void note_outcome(void *context, struct store_outcome outcome)
+{
+	struct recorder *recorder = context;
+
+	if (outcome.err && !recorder->failure)
+		log_note("%s; samples are counted as lost until writing works again",
+			 error_message(outcome.err));
+	else if (!outcome.err && recorder->failure)
+		log_note("writing to %s works again", recorder->config->store);
+	error_free(recorder->failure);
+	recorder->failure = outcome.err;
+	recorder->unwritten += outcome.lost;
+	recorder->is_shut_out = outcome.is_shut_out;
+}
+
 struct error *recorder_start(const struct config *config, struct cost *cost,
 			     struct recorder_totals *totals, struct recorder **out)
 {
@@ -59,7 +78,8 @@ struct error *recorder_start(const struct config *config, struct cost *cost,
 					&recorder->writer);
 	if (err)
 		return err;
-	err = capture_start(&config->capture, sink, &recorder->capture);
+	err = store_writer_start_thread(recorder->writer, note_outcome, recorder)
+		      ?: capture_start(&config->capture, sink, &recorder->capture);
 	if (err) {
 		error_free(store_writer_close(recorder->writer));
 		return err;
@@ -68,18 +88,6 @@ struct error *recorder_start(const struct config *config, struct cost *cost,
 	use_current_profile(recorder);
 	*out = TAKE(recorder);
 	return NULL;
-}
-
-/* A full disk fails every flush, so only the changes are logged. */
-static void note_outcome(struct recorder *recorder, struct error *err)
-{
-	if (err && !recorder->failure)
-		log_note("%s; samples are counted as lost until writing works again",
-			 error_message(err));
-	else if (!err && recorder->failure)
-		log_note("writing to %s works again", recorder->config->store);
-	error_free(recorder->failure);
-	recorder->failure = err;
 }
 
 static void flush(struct recorder *recorder, int64_t until_ms)
@@ -92,7 +100,7 @@ static void flush(struct recorder *recorder, int64_t until_ms)
 	interval.agent_memory_bytes += capture_map_memory(recorder->capture);
 	recorder->totals->lost += counters_lost(interval.counters);
 	recorder->flushed_ms = until_ms;
-	note_outcome(recorder, store_writer_flush(recorder->writer, &interval));
+	error_report(store_writer_flush(recorder->writer, &interval));
 	if (recorder->generation != store_writer_generation(recorder->writer))
 		use_current_profile(recorder);
 }
@@ -104,12 +112,19 @@ struct error *recorder_stop(struct recorder *recorder)
 
 	struct error *err = store_writer_close(recorder->writer);
 
+	recorder->totals->samples -= recorder->unwritten;
+	recorder->totals->lost += recorder->unwritten;
 	if (recorder->failure) {
 		error_free(err);
 		err = recorder->failure;
 	}
 	free(recorder);
 	return err;
+}
+
+bool recorder_is_shut_out(const struct recorder *recorder)
+{
+	return recorder->is_shut_out;
 }
 
 int recorder_fd(const struct recorder *recorder)

@@ -16,6 +16,8 @@ struct error *recorder_start(const struct config *config, struct cost *cost,
 /* Stores all that was sampled, and frees @recorder. */
 struct error *recorder_stop(struct recorder *recorder);
 
+/* Whether its store has gone, and it may not make another. */
+bool recorder_is_shut_out(const struct recorder *recorder);
 /* Readable when recorder_service() should not wait for its time. */
 int recorder_fd(const struct recorder *recorder);
 /* Drains, and flushes if that is due. Returns the milliseconds until it is next due. */

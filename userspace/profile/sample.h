@@ -12,7 +12,7 @@ struct sample {
 	uint32_t thread;
 	uint32_t stack;
 	uint32_t cpu;
-	uint32_t event; /* Its number among the events of the recording. The first is 0. */
+	uint32_t event; /* Its number in the writer. Readers give one event at a time, as 0. */
 };
 
 /* The values of these enums are stored: add to the end. */
@@ -39,7 +39,13 @@ enum counter {
 	COUNTERS = 24,
 };
 
-/* One run of an agent, or one import. */
+struct event_type {
+	char name[64];
+	uint32_t kind;
+	uint64_t period; /* The usual weight of a sample. */
+};
+
+/* One event of one run of an agent, or of one import. */
 struct stream {
 	char host[256];
 	char kernel[128];

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "store/time_window.h"
 
-#define STORE_FORMAT_VERSION 1
+#define STORE_FORMAT_VERSION 2
 #define BLOCK_MOST_BYTES (64 << 20)
 #define BLOCK_COLUMNS 24
 
@@ -29,8 +29,9 @@ enum block_kind {
 struct block_header {
 	uint32_t magic;
 	uint16_t version;
-	uint16_t kind;
-	uint32_t tag; /* Shared by the blocks of one segment. */
+	uint8_t kind;
+	uint8_t event; /* Of samples, totals and sums: its number in the manifest. */
+	uint32_t tag;  /* Shared by the blocks of one segment. */
 	uint32_t size;
 	struct window span;
 	uint32_t body_checksum;
@@ -53,7 +54,8 @@ struct block_draft {
 };
 
 void block_draft_release(struct block_draft *draft);
-/* Appends @draft to @out and empties it. @header gives the kind, the tag and the span. */
+/* Appends @draft to @out and empties it. @header gives the kind, the event, the tag and the span.
+ */
 struct error *block_encode(struct block_header header, struct block_draft *draft,
 			   struct buffer *out);
 

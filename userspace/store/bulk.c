@@ -25,8 +25,13 @@ static struct error *write_blocks(const struct store_bulk *bulk, int fd, struct 
 	AUTO(segment_encoder_release) struct segment_encoder encoder = { 0 };
 	AUTO(sample_block_release) struct sample_block records = { 0 };
 	AUTO(buffer_release) struct buffer bytes = { 0 };
-	struct error *err = segment_encoder_start(&encoder, bulk->profile, manifest, &bytes);
 	size_t sample = 0, interval = 0;
+
+	segment_encoder_start(&encoder, bulk->profile, manifest);
+
+	struct error *err = manifest_encode(
+		manifest, (struct block_header){ .kind = BLOCK_OPENING, .tag = encoder.tag },
+		&bytes);
 
 	*seal = (struct block_header){ .kind = BLOCK_SEAL, .tag = encoder.tag };
 	while (!err && (sample < bulk->sample_count || interval < bulk->interval_count)) {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #define DIRECTORY_MODE 0750
@@ -66,7 +67,7 @@ static struct error *list_once(struct catalog *catalog, bool *is_steady)
 	if (!directory || fstat(fd, &before))
 		return error_os(errno, "listing %s", catalog->path);
 	catalog->segments.count = catalog->names.count = catalog->partials.count = 0;
-	catalog->bytes = 0;
+	catalog->bytes = catalog->disk_bytes = 0;
 	*is_steady = true;
 	for (const struct dirent *entry; (entry = readdir(directory));) {
 		if (!parse_name(entry->d_name, &file))
@@ -78,7 +79,9 @@ static struct error *list_once(struct catalog *catalog, bool *is_steady)
 				file.kind == FILE_NAMES ? &catalog->names : &catalog->segments;
 
 			file.bytes = status.st_size;
+			file.disk_bytes = status.st_blocks * S_BLKSIZE;
 			catalog->bytes += file.bytes;
+			catalog->disk_bytes += file.disk_bytes;
 			if (file.kind == FILE_PARTIAL)
 				list = &catalog->partials;
 			array_push(list, file);
@@ -173,9 +176,17 @@ static struct error *make_directory(const char *path)
 	return NULL;
 }
 
+static bool lock_file(int fd)
+{
+	return !fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
+}
+
+/*
+ * The file's lock is the one that readers probe and that other hosts see. The directory's keeps a
+ * second writer out even if the file is removed; a file system that has none is no error.
+ */
 struct error *catalog_lock(const char *path, struct catalog *out, int *lock)
 {
-	struct flock whole = { .l_type = F_WRLCK };
 	struct error *err = make_directory(path) ?: catalog_open(path, out);
 
 	if (!err && (*lock = open_name(out, CATALOG_LOCK_NAME, O_RDWR | O_CREAT)) < 0)
@@ -184,12 +195,42 @@ struct error *catalog_lock(const char *path, struct catalog *out, int *lock)
 		return error_remedy(err, "create the directory above it first");
 	if (err)
 		return error_remedy(err, "name a directory that you can write to with --store");
-	if (!fcntl(*lock, F_OFD_SETLK, &whole))
+	if ((!flock(out->fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK) && lock_file(*lock))
 		return NULL;
 	if (errno != EAGAIN && errno != EACCES)
 		return error_os(errno, "locking the store %s", path);
 	return error_remedy(error_new("the store %s already has a writer", path),
 			    "stop that one, or name another directory with --store");
+}
+
+/* @found gets the status of what @name leads to. */
+static bool is_named(int fd, int directory, const char *name, struct stat *found)
+{
+	struct stat held;
+
+	return !fstat(fd, &held) && !fstatat(directory, name, found, 0) &&
+	       stat_is_same_file(&held, found);
+}
+
+bool catalog_keep_lock(const struct catalog *catalog, int *lock)
+{
+	struct stat found;
+
+	if (!is_named(catalog->fd, AT_FDCWD, catalog->path, &found))
+		return false;
+	if (is_named(*lock, catalog->fd, CATALOG_LOCK_NAME, &found))
+		return true;
+	fd_release(lock);
+	*lock = open_name(catalog, CATALOG_LOCK_NAME, O_RDWR | O_CREAT);
+	return *lock >= 0 && lock_file(*lock);
+}
+
+bool catalog_holds(const struct catalog *catalog, const struct store_file *file, int fd)
+{
+	struct stat found;
+
+	return is_named(fd, catalog->fd, store_file_name(file).text, &found) &&
+	       (uint64_t)found.st_size == file->bytes;
 }
 
 void catalog_remove_empty(const struct catalog *catalog)

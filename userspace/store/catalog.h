@@ -1,6 +1,8 @@
 /* The files of a store's directory. Their names say enough for a query to pass over most. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/array.h"
 #include "base/error.h"
 #include "store/time_window.h"
@@ -20,6 +22,7 @@ struct store_file {
 	struct window span; /* Of a sealed segment. */
 	uint64_t process;   /* Of late names. */
 	uint64_t bytes;
+	uint64_t disk_bytes; /* What removing it would free. */
 };
 
 struct file_name {
@@ -27,6 +30,11 @@ struct file_name {
 };
 
 struct file_name store_file_name(const struct store_file *file);
+
+static inline bool stat_is_same_file(const struct stat *left, const struct stat *right)
+{
+	return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
+}
 
 typedef ARRAY(struct store_file) file_list;
 
@@ -36,7 +44,7 @@ struct catalog {
 	file_list segments; /* By sequence. */
 	file_list names;    /* By process, then sequence. */
 	file_list partials;
-	uint64_t bytes;
+	uint64_t bytes, disk_bytes;
 };
 
 #define CATALOG_CLOSED ((struct catalog){ .fd = -1 })
@@ -55,6 +63,10 @@ int catalog_open_segment(const struct catalog *catalog, struct store_file *file)
 
 /* Creates the directory if need be, opens it and takes the writer's lock, which @lock holds. */
 struct error *catalog_lock(const char *path, struct catalog *out, int *lock);
+/* False if the path now names another directory, or none. Puts back a lock file that has gone. */
+bool catalog_keep_lock(const struct catalog *catalog, int *lock);
+/* Whether @fd is still the file of that name, and has the size that @file gives. */
+bool catalog_holds(const struct catalog *catalog, const struct store_file *file, int fd);
 /* Takes back a store that has nothing in it. */
 void catalog_remove_empty(const struct catalog *catalog);
 /* False if no writer has ever been here. */

@@ -10,6 +10,7 @@ struct store_follower {
 	struct segment segment; /* Closed, or the one at the position. */
 	size_t next_block;
 	struct renamer *renamer;
+	struct manifest manifest;
 	struct stream stream;
 	struct store_flush flush;
 	/* To go with the next flush. */
@@ -130,7 +131,7 @@ static struct error *catch_up(struct store_follower *follower)
 	}
 	if (unread.since_ms == unread.until_ms)
 		return NULL;
-	follower->stream = segment_stream(segment);
+	follower->manifest = segment_manifest(segment);
 	segment_load_dictionary(segment, block_end(segment_find(segment, BLOCK_SAMPLES)));
 	renamer_destroy(follower->renamer);
 	follower->renamer = renamer_create(&follower->store->catalog, segment->profile, unread);
@@ -172,8 +173,12 @@ static const struct store_flush *read_flush(struct store_follower *follower)
 		if (!is_unread(follower, block))
 			continue;
 		follower->position.offset = block_end(block);
-		if (segment_read_samples(segment, block))
+		if (block->header.event <= follower->manifest.further_count &&
+		    segment_read_samples(segment, block)) {
+			follower->stream =
+				manifest_stream(&follower->manifest, block->header.event);
 			return hand_over(follower);
+		}
 	}
 	return NULL;
 }

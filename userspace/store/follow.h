@@ -24,7 +24,7 @@ struct store_flush {
 	const struct stream *stream;
 	const struct sample *samples; /* In no particular order. */
 	size_t sample_count;
-	/* One, but more after failed writes, and any number in an import. */
+	/* Each event of a flush comes apart, and only the first has its intervals. */
 	const struct interval *intervals;
 	size_t interval_count;
 	uint64_t missed;     /* Samples since the last position that retention or damage removed. */

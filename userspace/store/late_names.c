@@ -34,6 +34,14 @@ void name_queue_add(struct name_queue *queue, const struct late_name *name)
 	array_push(&queue->names, queued);
 }
 
+void name_queue_move(struct name_queue *to, struct name_queue *from)
+{
+	array_for_each(name, &from->names)
+		array_push(&to->names, *name);
+	to->bytes += from->bytes;
+	from->bytes = from->names.count = 0;
+}
+
 static void drop_from(struct name_queue *queue, size_t first)
 {
 	while (queue->names.count > first) {

@@ -22,6 +22,8 @@ struct queued_name {
 
 /* Copies @name. */
 void name_queue_add(struct name_queue *queue, const struct late_name *name);
+/* Empties @from. */
+void name_queue_move(struct name_queue *to, struct name_queue *from);
 /* Writes and syncs them, adding to @bytes. On failure it keeps those that were not written. */
 struct error *name_queue_write(struct name_queue *queue, const struct catalog *catalog,
 			       uint64_t sequence, uint64_t *bytes);

@@ -11,6 +11,7 @@ enum manifest_column {
 	COLUMN_STREAM,
 	COLUMN_LEDGER,
 	COLUMN_PLACES,
+	COLUMN_FURTHER_EVENTS,
 };
 
 static uint64_t boot_clock_ms(void)
@@ -58,10 +59,48 @@ void ledger_advance(struct ledger *ledger)
 	ledger->wall_clock_ms = wall;
 }
 
-static void put_text(struct block_draft *draft, const char *text, size_t size)
+struct stream manifest_stream(const struct manifest *manifest, uint32_t event)
 {
-	buffer_append(&draft->columns[COLUMN_STREAM], text, strnlen(text, size - 1));
-	buffer_u8(&draft->columns[COLUMN_STREAM], 0);
+	struct stream stream = manifest->stream;
+
+	if (event) {
+		const struct event_type *type = &manifest->further_events[event - 1];
+
+		snprintf(stream.event, sizeof(stream.event), "%s", type->name);
+		stream.event_kind = type->kind;
+		stream.period = type->period;
+	}
+	return stream;
+}
+
+bool manifest_find_event(const struct manifest *manifest, const char *name, uint32_t *event)
+{
+	for (*event = 0; *event <= manifest->further_count; ++*event) {
+		struct stream stream = manifest_stream(manifest, *event);
+
+		if (name ? strcmp(stream.event, name) == 0 : stream.event_kind == EVENT_CPU)
+			return true;
+	}
+	*event = 0;
+	return !name;
+}
+
+static void put_text(struct block_draft *draft, int column, const char *text, size_t size)
+{
+	buffer_append(&draft->columns[column], text, strnlen(text, size - 1));
+	buffer_u8(&draft->columns[column], 0);
+}
+
+static void put_further_events(struct block_draft *draft, const struct manifest *manifest)
+{
+	for (uint32_t i = 0; i < manifest->further_count; i++) {
+		const struct event_type *type = &manifest->further_events[i];
+
+		put_text(draft, COLUMN_FURTHER_EVENTS, type->name, sizeof(type->name));
+		draft_put(draft, COLUMN_FURTHER_EVENTS, type->kind);
+		draft_put(draft, COLUMN_FURTHER_EVENTS, type->period);
+		draft_put(draft, COLUMN_PLACES, manifest->sums_offsets[i + 1]);
+	}
 }
 
 struct error *manifest_encode(const struct manifest *manifest, struct block_header header,
@@ -71,11 +110,11 @@ struct error *manifest_encode(const struct manifest *manifest, struct block_head
 	struct block_draft draft = { 0 };
 	uint64_t fields[LEDGER_FIELDS];
 
-	put_text(&draft, stream->host, sizeof(stream->host));
-	put_text(&draft, stream->kernel, sizeof(stream->kernel));
-	put_text(&draft, stream->architecture, sizeof(stream->architecture));
-	put_text(&draft, stream->processor, sizeof(stream->processor));
-	put_text(&draft, stream->event, sizeof(stream->event));
+	put_text(&draft, COLUMN_STREAM, stream->host, sizeof(stream->host));
+	put_text(&draft, COLUMN_STREAM, stream->kernel, sizeof(stream->kernel));
+	put_text(&draft, COLUMN_STREAM, stream->architecture, sizeof(stream->architecture));
+	put_text(&draft, COLUMN_STREAM, stream->processor, sizeof(stream->processor));
+	put_text(&draft, COLUMN_STREAM, stream->event, sizeof(stream->event));
 	draft_put(&draft, COLUMN_STREAM, stream->event_kind);
 	draft_put(&draft, COLUMN_STREAM, stream->cpus);
 	draft_put(&draft, COLUMN_STREAM, stream->memory_bytes);
@@ -84,13 +123,34 @@ struct error *manifest_encode(const struct manifest *manifest, struct block_head
 	memcpy(fields, &manifest->ledger, sizeof(fields));
 	for (size_t i = 0; i < LEDGER_FIELDS; i++)
 		draft_put(&draft, COLUMN_LEDGER, fields[i]);
-	draft_put(&draft, COLUMN_PLACES, manifest->sums_offset);
+	draft_put(&draft, COLUMN_PLACES, manifest->sums_offsets[0]);
+	put_further_events(&draft, manifest);
 	return block_encode(header, &draft, out);
 }
 
 static void get_text(struct block_body *body, char *text, size_t size)
 {
 	snprintf(text, size, "%s", body_get_text(body, COLUMN_STREAM));
+}
+
+/* The weights of a kind that a later release added are in a unit that this one does not know. */
+static enum event_kind get_event_kind(struct block_body *body, int column)
+{
+	return body_get(body, column) ? EVENT_OTHER : EVENT_CPU;
+}
+
+static void get_further_events(struct block_body *body, struct manifest *manifest)
+{
+	while (body_has(body, COLUMN_FURTHER_EVENTS) &&
+	       manifest->further_count < COUNT_OF(manifest->further_events)) {
+		struct event_type *type = &manifest->further_events[manifest->further_count++];
+
+		snprintf(type->name, sizeof(type->name), "%s",
+			 body_get_text(body, COLUMN_FURTHER_EVENTS));
+		type->kind = get_event_kind(body, COLUMN_FURTHER_EVENTS);
+		type->period = body_get(body, COLUMN_FURTHER_EVENTS);
+		manifest->sums_offsets[manifest->further_count] = body_get(body, COLUMN_PLACES);
+	}
 }
 
 bool manifest_read(int fd, const struct block *block, struct manifest *out)
@@ -107,7 +167,7 @@ bool manifest_read(int fd, const struct block *block, struct manifest *out)
 	get_text(&body, stream->architecture, sizeof(stream->architecture));
 	get_text(&body, stream->processor, sizeof(stream->processor));
 	get_text(&body, stream->event, sizeof(stream->event));
-	stream->event_kind = body_get(&body, COLUMN_STREAM) ? EVENT_OTHER : EVENT_CPU;
+	stream->event_kind = get_event_kind(&body, COLUMN_STREAM);
 	stream->cpus = body_get(&body, COLUMN_STREAM);
 	stream->memory_bytes = body_get(&body, COLUMN_STREAM);
 	stream->period = body_get(&body, COLUMN_STREAM);
@@ -115,7 +175,8 @@ bool manifest_read(int fd, const struct block *block, struct manifest *out)
 	for (size_t i = 0; i < LEDGER_FIELDS; i++)
 		fields[i] = body_get(&body, COLUMN_LEDGER);
 	memcpy(&manifest.ledger, fields, sizeof(fields));
-	manifest.sums_offset = body_get(&body, COLUMN_PLACES);
+	manifest.sums_offsets[0] = body_get(&body, COLUMN_PLACES);
+	get_further_events(&body, &manifest);
 	if (!body.failed)
 		*out = manifest;
 	return !body.failed;

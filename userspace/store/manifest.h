@@ -24,11 +24,21 @@ struct ledger {
 	uint64_t counters[COUNTERS];
 };
 
+#define SEGMENT_MOST_EVENTS 8
+
 struct manifest {
-	struct stream stream;
+	struct stream stream; /* Of event 0. */
 	struct ledger ledger;
-	uint64_t sums_offset; /* In a seal: where the segment's BLOCK_SUMS is, or 0. */
+	struct event_type further_events[SEGMENT_MOST_EVENTS - 1];
+	uint32_t further_count;
+	/* In a seal: where the BLOCK_SUMS of each event is, or 0. */
+	uint64_t sums_offsets[SEGMENT_MOST_EVENTS];
 };
+
+/* The machine and the event of that number, which must be in @manifest. */
+struct stream manifest_stream(const struct manifest *manifest, uint32_t event);
+/* False if there is no event of that name. NULL asks for the CPU's, else for the first. */
+bool manifest_find_event(const struct manifest *manifest, const char *name, uint32_t *event);
 
 /* That of a new store. */
 struct ledger ledger_create(void);

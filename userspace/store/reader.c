@@ -12,11 +12,14 @@ struct scan {
 	enum store_detail detail;
 	const struct store_visitor *visitor;
 	double progress;
+	uint32_t event; /* Its number in the segment that is being read. */
 };
 
+/* Event 0 has the intervals of them all. */
 static bool is_wanted(const struct scan *scan, const struct block *block)
 {
 	return block->header.kind == BLOCK_SAMPLES &&
+	       (block->header.event == scan->event || !block->header.event) &&
 	       window_meets(scan->window, block->header.span);
 }
 
@@ -54,6 +57,8 @@ static bool read_window(const struct scan *scan, struct segment *segment, const 
 
 	if (!is_wanted(scan, block) || !segment_read_samples(segment, block))
 		return false;
+	if (block->header.event != scan->event)
+		records->samples.count = 0;
 	if (!window_covers(scan->window, block->header.span)) {
 		array_for_each(sample, &records->samples) {
 			if (window_has_time(scan->window, sample->time_ms))
@@ -74,9 +79,13 @@ static bool wants_totals(const struct scan *scan, struct window span)
 static struct error *visit_blocks(const struct scan *scan, struct segment *segment,
 				  struct renamer *renamer)
 {
-	const struct block *totals = segment_find(segment, BLOCK_TOTALS);
+	const struct block *totals = NULL;
 	struct error *err = NULL;
 
+	array_for_each(block, &segment->blocks) {
+		if (block->header.kind == BLOCK_TOTALS && block->header.event == scan->event)
+			totals = block;
+	}
 	if (totals && !renamer && wants_totals(scan, totals->header.span) &&
 	    segment_read_samples(segment, totals))
 		return visit_records(scan, &segment->records);
@@ -103,12 +112,14 @@ static struct error *end_segment(const struct scan *scan)
 	return visitor->end_segment ? visitor->end_segment(visitor->context, scan->progress) : NULL;
 }
 
-static struct error *visit_segment(const struct scan *scan, struct segment *segment)
+static struct error *visit_segment(struct scan *scan, struct segment *segment)
 {
-	struct stream stream = segment_stream(segment);
+	struct manifest manifest = segment_manifest(segment);
 	struct window span = { 0 };
 	uint64_t end = 0;
 
+	if (!manifest_find_event(&manifest, scan->visitor->event, &scan->event))
+		return NULL;
 	array_for_each(block, &segment->blocks) {
 		if (is_wanted(scan, block)) {
 			window_extend(&span, block->header.span);
@@ -126,6 +137,7 @@ static struct error *visit_segment(const struct scan *scan, struct segment *segm
 	for (size_t i = 0; renamer && i < segment->blocks.count; i++)
 		read_window(scan, segment, &segment->blocks.items[i], renamer);
 
+	struct stream stream = manifest_stream(&manifest, scan->event);
 	struct error *err = begin_segment(scan, segment->profile, &stream);
 
 	err = err ?: visit_blocks(scan, segment, renamer);
@@ -144,9 +156,12 @@ static bool read_sums(const struct scan *scan, struct segment *segment, struct s
 	struct manifest seal;
 	struct block block;
 	bool has_names = false;
+	uint32_t event;
 
-	if (!scan->visitor->sums || !segment_read_seal(segment, &seal) || !seal.sums_offset ||
-	    !block_find_at(segment->fd, seal.sums_offset, BLOCK_SUMS, &block) ||
+	if (!scan->visitor->sums || !segment_read_seal(segment, &seal) ||
+	    !manifest_find_event(&seal, scan->visitor->event, &event) ||
+	    !seal.sums_offsets[event] ||
+	    !block_find_at(segment->fd, seal.sums_offsets[event], BLOCK_SUMS, &block) ||
 	    !wants_totals(scan, block.header.span))
 		return false;
 	if (!block_read(segment->fd, &block, &segment->body) ||
@@ -159,7 +174,7 @@ static bool read_sums(const struct scan *scan, struct segment *segment, struct s
 			late_names_visit(&scan->store->catalog, *process, block.header.span,
 					 note_name, &has_names);
 	}
-	*stream = seal.stream;
+	*stream = manifest_stream(&seal, event);
 	return !has_names && (!scan->visitor->accepts_sums ||
 			      scan->visitor->accepts_sums(scan->visitor->context, out->profile));
 }
@@ -174,7 +189,7 @@ static struct error *visit_sums(const struct scan *scan, const struct sums *sums
 	return err ?: end_segment(scan);
 }
 
-static struct error *scan_segment(const struct scan *scan, size_t index)
+static struct error *scan_segment(struct scan *scan, size_t index)
 {
 	AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
 

@@ -66,6 +66,11 @@ struct store_visitor {
 	struct error *(*sums)(void *context, const struct store_sums *sums);
 	/* Sees that profile before begin_segment. If false, the segment is read in full. */
 	bool (*accepts_sums)(void *context, struct profile *profile);
+	/*
+	 * The name of the event to read; segments without it are passed over. NULL reads the CPU's
+	 * where a segment has it, and else the segment's first.
+	 */
+	const char *event;
 };
 
 struct store;

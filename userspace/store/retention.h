@@ -10,6 +10,7 @@ struct retention {
 	bool has_candidate;     /* There is a segment besides the newest, which always stays. */
 	uint64_t oldest_age_ms; /* The store's age when the oldest segment ended. */
 	uint64_t bytes;         /* The writer adds what it writes. */
+	int64_t slack_bytes;    /* The disk gives whole blocks, so the files take this much more. */
 };
 
 struct error *retention_apply(struct retention *retention, struct catalog *catalog,

@@ -33,7 +33,8 @@ static void rollup_release(struct rollup *rollup)
 }
 
 /* False if a stack is out of order, which only damage brings about. */
-static bool add_records(struct rollup *rollup, const struct sample_block *records)
+static bool add_records(struct rollup *rollup, const struct sample_block *records,
+			bool is_its_event)
 {
 	array_for_each(interval, &records->intervals) {
 		size_t count = rollup->records.intervals.count;
@@ -46,7 +47,7 @@ static bool add_records(struct rollup *rollup, const struct sample_block *record
 		else
 			return false;
 	}
-	rollup->samples += records->samples.count;
+	rollup->samples += is_its_event ? records->samples.count : 0;
 	array_for_each(sample, &records->samples) {
 		struct sums_amount amount = { sample->count, sample->weight };
 
@@ -54,6 +55,8 @@ static bool add_records(struct rollup *rollup, const struct sample_block *record
 			return false;
 		if (sample->stack == rollup->stacks.count)
 			array_push(&rollup->stacks, (struct sums_amount){ 0 });
+		if (!is_its_event)
+			continue;
 		sums_amount_add(&rollup->stacks.items[sample->stack], amount);
 		if (rollup->totals.count < MOST_TOTALS) {
 			struct total *total = intern_get(
@@ -104,7 +107,8 @@ static struct error *encode_sums(struct rollup *rollup, struct segment *segment,
 		struct sample sample = { .stack = number };
 
 		segment->is_damaged |= !dictionary_translate(segment->decoder, &sample, 1);
-		sums_builder_add(builder, sample.stack, rollup->stacks.items[number]);
+		if (rollup->stacks.items[number].count)
+			sums_builder_add(builder, sample.stack, rollup->stacks.items[number]);
 	}
 	header.kind = BLOCK_SUMS;
 	return segment->is_damaged ? NULL : sums_encode(builder, &rollup->records, header, out);
@@ -120,17 +124,22 @@ static bool keep_if_cheap(struct buffer *out, size_t start, uint64_t bytes, uint
 }
 
 /* Both blocks are optional, so one that cannot be encoded is just left out. */
-void rollup_segment(struct segment *segment, const struct block *last, struct manifest *seal,
-		    struct buffer *out)
+static void roll_up_event(struct segment *segment, const struct block *last, uint32_t event,
+			  struct manifest *seal, struct buffer *out)
 {
 	AUTO(rollup_release) struct rollup rollup = { INTERN_MAP(struct total, amount) };
-	struct block_header header = { .tag = last->header.tag, .span = segment->span };
+	struct block_header header = { .event = event,
+				       .tag = last->header.tag,
+				       .span = segment->span };
+	size_t start = out->size;
 	bool is_whole = true;
 
 	array_for_each(block, &segment->blocks) {
 		if (block->header.kind == BLOCK_SAMPLES && segment_read_records(segment, block)) {
-			ledger_add(&seal->ledger, &segment->records);
-			is_whole = is_whole && add_records(&rollup, &segment->records);
+			if (!event)
+				ledger_add(&seal->ledger, &segment->records);
+			is_whole = is_whole && add_records(&rollup, &segment->records,
+							   block->header.event == event);
 		}
 	}
 	if (!is_whole || segment->is_damaged)
@@ -138,13 +147,18 @@ void rollup_segment(struct segment *segment, const struct block *last, struct ma
 	if (rollup.totals.count && rollup.totals.count < MOST_TOTALS &&
 	    rollup.totals.count <= rollup.samples / SAMPLES_PER_TOTAL)
 		error_free(encode_totals(&rollup, header, out));
-	keep_if_cheap(out, 0, block_end(last), TOTALS_SHARE);
+	keep_if_cheap(out, start, block_end(last), TOTALS_SHARE);
 	intern_release(&rollup.totals);
 	array_release(&rollup.records.samples);
-
-	size_t start = out->size;
-
+	start = out->size;
 	error_free(encode_sums(&rollup, segment, header, out));
 	if (keep_if_cheap(out, start, block_end(last), SUMS_SHARE))
-		seal->sums_offset = block_end(last) + start;
+		seal->sums_offsets[event] = block_end(last) + start;
+}
+
+void rollup_segment(struct segment *segment, const struct block *last, struct manifest *seal,
+		    struct buffer *out)
+{
+	for (uint32_t event = 0; event <= seal->further_count; event++)
+		roll_up_event(segment, last, event, seal, out);
 }

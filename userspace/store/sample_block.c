@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#define MOST_LOST_INTERVALS 1024
+
 enum sample_block_column {
 	COLUMN_INTERVALS,
 	COLUMN_SETTINGS,
@@ -42,7 +44,7 @@ static int compare_samples(const void *left_pointer, const void *right_pointer)
 {
 	const struct sample *left = left_pointer, *right = right_pointer;
 
-	return COMPARE(left->cpu, right->cpu) ?: COMPARE(left->time_ms, right->time_ms);
+	return COMPARE(left->event, right->event) ?: COMPARE(left->cpu, right->cpu) ?: COMPARE(left->time_ms, right->time_ms);
 }
 
 /* On one CPU, samples are a period apart and mostly of the thread before. */
@@ -59,6 +61,24 @@ void interval_merge(struct interval *interval, const struct interval *later)
 		interval->counters[counter] += later->counters[counter];
 	interval->agent_cpu_ns += later->agent_cpu_ns;
 	interval->agent_memory_bytes = later->agent_memory_bytes;
+}
+
+void sample_block_keep_loss(struct sample_block *records, const struct interval *interval,
+			    uint64_t samples)
+{
+	array_push(&records->intervals, *interval);
+
+	struct interval *intervals = records->intervals.items;
+	size_t count = records->intervals.count;
+
+	intervals[count - 1].counters[LOST_WRITE_FAILED] += samples;
+	if (count < MOST_LOST_INTERVALS)
+		return;
+	for (size_t i = 0; i < count / 2; i++) {
+		intervals[i] = intervals[2 * i];
+		interval_merge(&intervals[i], &intervals[2 * i + 1]);
+	}
+	records->intervals.count = count / 2;
 }
 
 void sample_block_put_intervals(struct block_draft *draft, const struct sample_block *records,

@@ -16,7 +16,8 @@ struct sample_block {
 void sample_block_release(struct sample_block *records);
 struct window sample_block_span(const struct sample_block *records);
 
-/* Puts the samples in the order that takes the fewest bytes, before they get their numbers. */
+/* Puts the samples by event and in the order that takes the fewest bytes, before they get their
+ * numbers. */
 void sample_block_sort(struct sample_block *records);
 /* @header gives the tag, and the kind: BLOCK_SAMPLES, or BLOCK_TOTALS for sums in stack order. */
 struct error *sample_block_encode(const struct sample_block *records, struct block_header header,
@@ -30,6 +31,10 @@ void sample_block_put_intervals(struct block_draft *draft, const struct sample_b
 				struct window span);
 bool sample_block_get_intervals(struct block_body *body, struct window span,
 				struct sample_block *out);
+
+/* Adds @interval, with @samples as not written. A long outage is kept more and more coarsely. */
+void sample_block_keep_loss(struct sample_block *records, const struct interval *interval,
+			    uint64_t samples);
 
 /* Adds @later to @interval, which then reaches over both. */
 void interval_merge(struct interval *interval, const struct interval *later);

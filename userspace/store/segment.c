@@ -109,7 +109,7 @@ bool segment_read_seal(const struct segment *segment, struct manifest *out)
 	       manifest_read(segment->fd, last, out);
 }
 
-struct stream segment_stream(struct segment *segment)
+struct manifest segment_manifest(struct segment *segment)
 {
 	struct manifest manifest = { 0 };
 
@@ -117,7 +117,7 @@ struct stream segment_stream(struct segment *segment)
 		if (block->header.kind == BLOCK_OPENING || block->header.kind == BLOCK_SEAL)
 			segment->is_damaged |= !manifest_read(segment->fd, block, &manifest);
 	}
-	return manifest.stream;
+	return manifest;
 }
 
 void segment_add_to_ledger(struct segment *segment, struct ledger *ledger)

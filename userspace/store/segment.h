@@ -32,13 +32,13 @@ void segment_release(struct segment *segment);
 /* Says on stderr if damage has been met. */
 void segment_note_damage(const struct segment *segment);
 
-/* The last block of @kind, or NULL. */
+/* The last block of @kind, of whichever event, or NULL. */
 const struct block *segment_find(const struct segment *segment, enum block_kind kind);
 /* These two need no index. They are false if there is no sound one. */
 bool segment_read_opening(const struct segment *segment, struct manifest *out);
 bool segment_read_seal(const struct segment *segment, struct manifest *out);
 /* From the opening or the seal, else blank. */
-struct stream segment_stream(struct segment *segment);
+struct manifest segment_manifest(struct segment *segment);
 void segment_add_to_ledger(struct segment *segment, struct ledger *ledger);
 /* The totals at the end of the newest segment that can give them, else zeros. */
 struct error *segment_newest_ledger(struct catalog *catalog, struct ledger *out);

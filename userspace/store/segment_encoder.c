@@ -3,28 +3,54 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
-struct error *segment_encoder_start(struct segment_encoder *encoder, const struct profile *profile,
-				    const struct manifest *manifest, struct buffer *out)
+void segment_encoder_start(struct segment_encoder *encoder, const struct profile *profile,
+			   const struct manifest *opening)
 {
 	int64_t now = clock_ns(CLOCK_MONOTONIC);
 
-	encoder->dictionary = dictionary_encoder_create(profile);
-	encoder->tag = hash_bytes(&now, sizeof(now));
-	return manifest_encode(
-		manifest, (struct block_header){ .kind = BLOCK_OPENING, .tag = encoder->tag }, out);
+	*encoder = (struct segment_encoder){ .dictionary = dictionary_encoder_create(profile),
+					     .tag = hash_bytes(&now, sizeof(now)),
+					     .event_count = opening->further_count + 1 };
+}
+
+/* Each event has a block of its own, and that of event 0 has the intervals. */
+static struct error *encode_events(const struct segment_encoder *encoder,
+				   const struct sample_block *records, struct buffer *out)
+{
+	struct error *err = NULL;
+	size_t next = 0;
+
+	for (uint32_t event = 0; !err && event < encoder->event_count; event++) {
+		struct block_header header = { .kind = BLOCK_SAMPLES,
+					       .event = event,
+					       .tag = encoder->tag };
+		struct sample_block part = { 0 };
+		size_t first = next;
+
+		while (next < records->samples.count && records->samples.items[next].event == event)
+			next++;
+		part.samples.count = next - first;
+		if (part.samples.count)
+			part.samples.items = &records->samples.items[first];
+		if (!event)
+			part.intervals = records->intervals;
+		if (part.samples.count || part.intervals.count)
+			err = sample_block_encode(&part, header, out);
+	}
+	if (!err && next < records->samples.count)
+		return error_new("a sample is of an event that the recording does not have");
+	return err;
 }
 
 struct error *segment_encoder_add(struct segment_encoder *encoder, struct sample_block *records,
 				  struct buffer *out)
 {
-	struct block_header header = { .kind = BLOCK_SAMPLES, .tag = encoder->tag };
-
 	if (records->samples.count > BLOCK_MOST_SAMPLES)
 		return error_new("over the limit of %d samples in one flush", BLOCK_MOST_SAMPLES);
 	sample_block_sort(records);
 	return dictionary_encode(encoder->dictionary, encoder->tag, records->samples.items,
 				 records->samples.count, out)
-		       ?: sample_block_encode(records, header, out);
+		       ?: encode_events(encoder, records, out);
 }
 
 void segment_encoder_release(struct segment_encoder *encoder)

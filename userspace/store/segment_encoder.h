@@ -7,11 +7,12 @@
 struct segment_encoder {
 	struct dictionary_encoder *dictionary;
 	uint32_t tag;
+	uint32_t event_count;
 };
 
-/* Appends the opening block. @profile must outlive @encoder. */
-struct error *segment_encoder_start(struct segment_encoder *encoder, const struct profile *profile,
-				    const struct manifest *manifest, struct buffer *out);
+/* @profile must outlive @encoder. The caller writes @opening, with the tag that this chooses. */
+void segment_encoder_start(struct segment_encoder *encoder, const struct profile *profile,
+			   const struct manifest *opening);
 /* Appends the blocks of one flush. It reorders and renumbers the samples. */
 struct error *segment_encoder_add(struct segment_encoder *encoder, struct sample_block *records,
 				  struct buffer *out);

@@ -188,18 +188,13 @@ bool store_is_unrelated(const struct store *left, const struct store *right)
 	return left->id && right->id && left->id != right->id;
 }
 
-static bool is_same_file(const struct stat *left, const struct stat *right)
-{
-	return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
-}
-
 static bool is_listed(const struct catalog *catalog, const file_list *list, const struct stat *file)
 {
 	struct stat status;
 
 	array_for_each(entry, list) {
 		if (!fstatat(catalog->fd, store_file_name(entry).text, &status, 0) &&
-		    is_same_file(&status, file))
+		    stat_is_same_file(&status, file))
 			return true;
 	}
 	return false;
@@ -211,9 +206,9 @@ bool store_has_file(const struct store *store, const struct stat *file)
 	struct stat status;
 
 	if (store->summary.is_single_file)
-		return !fstat(store->slice_fd, &status) && is_same_file(&status, file);
+		return !fstat(store->slice_fd, &status) && stat_is_same_file(&status, file);
 	return (!fstatat(catalog->fd, CATALOG_LOCK_NAME, &status, 0) &&
-		is_same_file(&status, file)) ||
+		stat_is_same_file(&status, file)) ||
 	       is_listed(catalog, &catalog->segments, file) ||
 	       is_listed(catalog, &catalog->names, file) ||
 	       is_listed(catalog, &catalog->partials, file);

@@ -1,121 +1,93 @@
+/* The half of a writer that works in memory: it gathers samples, encodes them, and ends segments.
+ */
 #include "store/writer.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/param.h>
-
 #include "base/clock.h"
-#include "base/io.h"
-#include "store/late_names.h"
-#include "store/retention.h"
-#include "store/seal.h"
 #include "store/segment_encoder.h"
+#include "store/write_queue.h"
 
-/* These bound the writer's memory, and the time that sealing takes from the agent's loop. */
+/* These bound the writer's memory, and the time that sealing takes. */
 #define MOST_DICTIONARY_BYTES (9 << 20)
 #define MOST_PENDING_SAMPLES 16384
-#define MOST_PENDING_NAME_BYTES (512 << 10)
 #define MOST_SEGMENT_SAMPLES (3 << 20)
-#define MOST_FAILED_INTERVALS 1024
 /* Retention removes whole segments, so each must be a small part of what is kept. */
 #define FEWEST_SEGMENTS 8
 
 struct store_writer {
-	struct catalog catalog;
-	int lock;
+	struct appender *appender;
+	struct write_queue *queue; /* NULL if flushes are written by their caller. */
 	struct store_limits limits;
 	struct stream next_stream;
-	struct manifest manifest; /* The segment's stream, and the ledger so far. */
-	struct retention retention;
+	struct manifest opening;
 	struct profile *profile;
 	uint64_t generation;
-	/* The intervals are those that could not be written, then the one being flushed. */
+	/* The intervals are those that found the queue full, then the one being flushed. */
 	struct sample_block pending;
+	uint64_t dropped;
 	struct name_queue names;
-	bool is_failing;
 
-	/* The segment's file is made by its first flush: until then @fd is -1. */
-	int fd;
-	struct store_file file;
+	/* The encoder is started by the segment's first flush. */
+	uint64_t segment;
 	struct segment_encoder encoder;
 	int64_t started_ms;
-	uint64_t sample_count;
+	uint64_t segment_samples, segment_bytes;
 };
+
+static void start_segment(struct store_writer *writer)
+{
+	segment_encoder_release(&writer->encoder);
+	writer->segment++;
+	writer->segment_samples = writer->segment_bytes = 0;
+}
 
 static void start_dictionary(struct store_writer *writer)
 {
+	start_segment(writer);
+	profile_destroy(writer->profile);
 	writer->profile = profile_create();
 	writer->generation++;
-	writer->manifest.stream = writer->next_stream;
+	writer->opening.stream = writer->next_stream;
 	writer->started_ms = clock_monotonic_ms();
-	writer->sample_count = 0;
-}
-
-static void writer_destroy(struct store_writer *writer)
-{
-	profile_destroy(writer->profile);
-	sample_block_release(&writer->pending);
-	name_queue_release(&writer->names);
-	fd_release(&writer->lock);
-	catalog_release(&writer->catalog);
-	free(writer);
 }
 
 struct error *store_writer_open(const char *directory, const struct stream *stream,
 				const struct store_limits *limits, struct store_writer **out)
 {
-	struct store_writer *writer = memory_allocate(1, sizeof(*writer));
+	AUTO(memory_release) struct store_writer *writer = memory_allocate(1, sizeof(*writer));
 
-	*writer = (struct store_writer){ .catalog = CATALOG_CLOSED,
-					 .lock = -1,
-					 .limits = *limits,
-					 .next_stream = *stream,
-					 .fd = -1,
-					 .file.kind = FILE_OPEN };
+	*writer = (struct store_writer){ .limits = *limits, .next_stream = *stream };
 
-	struct error *err = catalog_lock(directory, &writer->catalog, &writer->lock)
-				    ?: seal_take_over(&writer->catalog, &writer->manifest.ledger,
-						      &writer->file.sequence);
-	if (err) {
-		writer_destroy(writer);
+	struct error *err = appender_open(directory, limits, &writer->appender);
+	if (err)
 		return err;
-	}
 	start_dictionary(writer);
-	*out = writer;
+	*out = TAKE(writer);
 	return NULL;
 }
 
-/* The dictionary goes first, since sealing reads it back and both would not fit the budget. */
-static struct error *end_segment(struct store_writer *writer)
+struct error *store_writer_start_thread(struct store_writer *writer, store_listener *listener,
+					void *context)
 {
-	struct error *err = NULL;
-
-	segment_encoder_release(&writer->encoder);
-	profile_destroy(TAKE(writer->profile));
-	if (writer->fd >= 0) {
-		fd_release(&writer->fd);
-		ledger_advance(&writer->manifest.ledger);
-		err = seal_segment(&writer->catalog, writer->file, &writer->manifest.ledger);
-		writer->file.sequence += writer->file.bytes || err;
-		writer->file.bytes = 0;
-	}
-	writer->retention.is_current = false;
-	return err;
+	return write_queue_start(writer->appender, listener, context, &writer->queue);
 }
 
-struct error *store_writer_close(struct store_writer *writer)
+struct error *store_writer_add_event(struct store_writer *writer, const struct event_type *type,
+				     uint32_t *number)
 {
-	struct error *err = end_segment(writer);
+	struct manifest *opening = &writer->opening;
 
-	writer_destroy(writer);
-	return err;
+	if (opening->further_count == COUNT_OF(opening->further_events))
+		return error_new("a recording can have %d events at most", SEGMENT_MOST_EVENTS);
+	opening->further_events[opening->further_count++] = *type;
+	*number = opening->further_count;
+	return NULL;
 }
 
 void store_writer_set_stream(struct store_writer *writer, const struct stream *stream)
 {
 	writer->next_stream = *stream;
-	if (writer->fd < 0 && !writer->pending.samples.count)
-		writer->manifest.stream = *stream;
+	if (!writer->encoder.dictionary && !writer->pending.samples.count)
+		writer->opening.stream = *stream;
 }
 
 struct profile *store_writer_profile(struct store_writer *writer)
@@ -133,10 +105,14 @@ void store_writer_add(struct store_writer *writer, const struct sample *sample)
 	array_push(&writer->pending.samples, *sample);
 }
 
+static bool is_stalled(const struct store_writer *writer)
+{
+	return writer->queue && write_queue_is_full(writer->queue);
+}
+
 void store_writer_add_late_name(struct store_writer *writer, const struct late_name *name)
 {
-	/* While nothing can be written, code stays unnamed rather than memory growing. */
-	if (!writer->is_failing || writer->names.bytes < MOST_PENDING_NAME_BYTES)
+	if (writer->names.bytes < MOST_PENDING_NAME_BYTES || !is_stalled(writer))
 		name_queue_add(&writer->names, name);
 }
 
@@ -152,63 +128,8 @@ static bool dictionary_is_full(const struct store_writer *writer)
 bool store_writer_is_full(const struct store_writer *writer)
 {
 	return writer->pending.samples.count >= MOST_PENDING_SAMPLES ||
-	       (!writer->is_failing && writer->names.bytes >= MOST_PENDING_NAME_BYTES) ||
+	       (writer->names.bytes >= MOST_PENDING_NAME_BYTES && !is_stalled(writer)) ||
 	       dictionary_is_full(writer);
-}
-
-static struct error *create_file(struct store_writer *writer, struct buffer *bytes)
-{
-	writer->fd =
-		catalog_open_file(&writer->catalog, &writer->file, O_WRONLY | O_CREAT | O_EXCL);
-	if (writer->fd < 0) {
-		writer->file.sequence += errno == EEXIST;
-		return error_os(errno, "creating");
-	}
-	fsync(writer->catalog.fd);
-	writer->retention.is_current = false;
-	return segment_encoder_start(&writer->encoder, writer->profile, &writer->manifest, bytes);
-}
-
-static struct error *write_pending(struct store_writer *writer)
-{
-	AUTO(buffer_release) struct buffer bytes = { 0 };
-	struct error *err = writer->fd < 0 ? create_file(writer, &bytes) : NULL;
-
-	err = err ?: segment_encoder_add(&writer->encoder, &writer->pending, &bytes);
-	err = err ?: io_write_all(writer->fd, bytes.bytes, bytes.size);
-	if (!err && fdatasync(writer->fd))
-		err = error_os(errno, "syncing");
-	if (err) {
-		/* What is about to be counted as lost must not also be read. */
-		if (writer->fd >= 0 && ftruncate(writer->fd, (off_t)writer->file.bytes))
-			err = error_wrap(err, "leaving a torn tail");
-		return error_wrap(err, "%s/%s", writer->catalog.path,
-				  store_file_name(&writer->file).text);
-	}
-	writer->file.bytes += bytes.size;
-	writer->retention.bytes += bytes.size;
-	writer->sample_count += writer->pending.samples.count;
-	ledger_add(&writer->manifest.ledger, &writer->pending);
-	writer->pending.samples.count = writer->pending.intervals.count = 0;
-	return NULL;
-}
-
-/* Keeps each loss with its own interval. A long outage is remembered more and more coarsely. */
-static void count_loss(struct sample_block *pending)
-{
-	struct interval *intervals = pending->intervals.items;
-	size_t count = pending->intervals.count;
-
-	array_for_each(sample, &pending->samples)
-		intervals[count - 1].counters[LOST_WRITE_FAILED] += sample->count;
-	pending->samples.count = 0;
-	if (count < MOST_FAILED_INTERVALS)
-		return;
-	for (size_t i = 0; i < count / 2; i++) {
-		intervals[i] = intervals[2 * i];
-		interval_merge(&intervals[i], &intervals[2 * i + 1]);
-	}
-	pending->intervals.count = count / 2;
 }
 
 static bool stream_has_changed(const struct stream *old, const struct stream *new)
@@ -230,41 +151,91 @@ static bool segment_is_due(const struct store_writer *writer)
 
 	return reaches(elapsed_ms, writer->limits.segment_ms) ||
 	       reaches(elapsed_ms * FEWEST_SEGMENTS, writer->limits.keep_ms) ||
-	       reaches((int64_t)writer->file.bytes * FEWEST_SEGMENTS, writer->limits.keep_bytes) ||
-	       writer->sample_count >= MOST_SEGMENT_SAMPLES || dictionary_is_full(writer) ||
-	       stream_has_changed(&writer->manifest.stream, &writer->next_stream);
+	       reaches((int64_t)writer->segment_bytes * FEWEST_SEGMENTS,
+		       writer->limits.keep_bytes) ||
+	       writer->segment_samples >= MOST_SEGMENT_SAMPLES || dictionary_is_full(writer) ||
+	       stream_has_changed(&writer->opening.stream, &writer->next_stream);
 }
 
-static struct error *first_of(struct error *first, struct error *second)
+static uint64_t pending_count(const struct store_writer *writer)
 {
-	if (!first)
-		return second;
-	error_free(second);
-	return first;
+	uint64_t count = 0;
+
+	array_for_each(sample, &writer->pending.samples)
+		count += sample->count;
+	return count;
+}
+
+static struct encoded_flush *encode_pending(struct store_writer *writer)
+{
+	struct encoded_flush *flush = memory_allocate(1, sizeof(*flush));
+
+	/* A new encoder spells out again whatever entries the samples need. */
+	if (appender_has_abandoned(writer->appender, writer->segment))
+		start_segment(writer);
+	if (!writer->encoder.dictionary)
+		segment_encoder_start(&writer->encoder, writer->profile, &writer->opening);
+	*flush = (struct encoded_flush){ .segment = writer->segment,
+					 .tag = writer->encoder.tag,
+					 .opening = writer->opening,
+					 .samples = pending_count(writer),
+					 .names = writer->names,
+					 .dropped = writer->dropped };
+	flush->failure = segment_encoder_add(&writer->encoder, &writer->pending, &flush->blocks);
+	array_for_each(interval, &writer->pending.intervals)
+		array_push(&flush->records.intervals, *interval);
+	writer->segment_samples += writer->pending.samples.count;
+	writer->segment_bytes += flush->blocks.size;
+	flush->ends_segment = flush->failure || segment_is_due(writer);
+	writer->pending.samples.count = writer->pending.intervals.count = writer->dropped = 0;
+	writer->names = (struct name_queue){ 0 };
+	return flush;
+}
+
+/* The samples are never encoded, so no later flush of the segment depends on them. */
+static void drop_pending(struct store_writer *writer, const struct interval *interval)
+{
+	uint64_t count = pending_count(writer);
+
+	sample_block_keep_loss(&writer->pending, interval, count);
+	writer->dropped += count;
+	writer->pending.samples.count = 0;
+	if (segment_is_due(writer))
+		start_dictionary(writer);
 }
 
 struct error *store_writer_flush(struct store_writer *writer, const struct interval *interval)
 {
-	struct ledger *ledger = &writer->manifest.ledger;
-
-	ledger_advance(ledger);
+	if (is_stalled(writer)) {
+		drop_pending(writer, interval);
+		return NULL;
+	}
 	array_push(&writer->pending.intervals, *interval);
 
-	struct error *err = write_pending(writer);
-	bool must_end = err || segment_is_due(writer);
+	struct encoded_flush *flush = encode_pending(writer);
 
-	if (err)
-		count_loss(&writer->pending);
-	else
-		err = name_queue_write(&writer->names, &writer->catalog, writer->file.sequence,
-				       &writer->retention.bytes);
-	if (!err && writer->is_failing)
-		seal_leftovers(&writer->catalog, writer->file.sequence, ledger);
-	if (must_end) {
-		err = first_of(err, end_segment(writer));
+	/* The dictionary goes first, since sealing reads it back and both would not fit the budget.
+	 */
+	if (flush->ends_segment)
 		start_dictionary(writer);
-	}
-	writer->is_failing = err;
-	return first_of(err, retention_apply(&writer->retention, &writer->catalog, &writer->limits,
-					     ledger->age_ms));
+	if (!writer->queue)
+		return appender_write(writer->appender, flush).err;
+	write_queue_add(writer->queue, flush);
+	return NULL;
+}
+
+struct error *store_writer_close(struct store_writer *writer)
+{
+	if (writer->pending.intervals.count)
+		write_queue_add(writer->queue, encode_pending(writer));
+	segment_encoder_release(&writer->encoder);
+	profile_destroy(writer->profile);
+	write_queue_finish(writer->queue);
+
+	struct error *err = appender_close(writer->appender);
+
+	sample_block_release(&writer->pending);
+	name_queue_release(&writer->names);
+	free(writer);
+	return err;
 }

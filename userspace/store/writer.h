@@ -15,12 +15,30 @@ struct store_limits {
 	int64_t free_percent; /* Of the disk, to be left to others. */
 };
 
+/* What became of one flush. */
+struct store_outcome {
+	struct error *err; /* The receiver frees it. */
+	uint64_t lost;     /* Samples newly counted as LOST_WRITE_FAILED. */
+	bool is_shut_out; /* The directory has gone, and this process cannot make or use another. */
+};
+
+typedef void store_listener(void *context, struct store_outcome outcome);
+
 struct store_writer;
 
 /* Creates @directory if need be, and locks it. Fails at once if it has a writer. */
 struct error *store_writer_open(const char *directory, const struct stream *stream,
 				const struct store_limits *limits, struct store_writer **out);
-/* Seals the segment and frees @writer. Flush first. */
+/*
+ * From now on flushes are queued for a thread, which calls @listener after each. The thread
+ * inherits the caller's signal mask.
+ */
+struct error *store_writer_start_thread(struct store_writer *writer, store_listener *listener,
+					void *context);
+/* The stream's own event is number 0. Add any others before the first flush. */
+struct error *store_writer_add_event(struct store_writer *writer, const struct event_type *type,
+				     uint32_t *number);
+/* Waits for the disk, seals the segment and frees @writer. Flush first. */
 struct error *store_writer_close(struct store_writer *writer);
 /* Takes effect from the next flush. */
 void store_writer_set_stream(struct store_writer *writer, const struct stream *stream);
@@ -36,6 +54,7 @@ void store_writer_add_late_name(struct store_writer *writer, const struct late_n
 bool store_writer_is_full(const struct store_writer *writer);
 /*
  * Writes and syncs what was added, then rotates and expires segments as due. The writer outlives
- * a failure: what it could not write is reported as LOST_WRITE_FAILED by a later flush.
+ * a failure: what it could not write is reported as LOST_WRITE_FAILED by a later flush. With a
+ * thread this neither waits nor fails, and what does not fit its queue is lost in the same way.
  */
 struct error *store_writer_flush(struct store_writer *writer, const struct interval *interval);

@@ -1,0 +1,41 @@
+/*
+ * The half of a writer that touches the disk: it holds the lock, appends and syncs what the other
+ * half has encoded, seals, expires, and keeps count of what could not be written.
+ */
+#pragma once
+
+#include "store/late_names.h"
+#include "store/manifest.h"
+#include "store/writer.h"
+
+/* Names beyond this are flushed early, and are dropped while they cannot be written. */
+#define MOST_PENDING_NAME_BYTES (512 << 10)
+
+/* One flush, which refers to nothing outside itself. */
+struct encoded_flush {
+	uint64_t segment; /* Counts from 1. A flush can be read only after those of its segment. */
+	bool ends_segment;
+	uint32_t tag;
+	struct manifest opening; /* Without its ledger. */
+	struct buffer blocks;
+	uint64_t samples;            /* In the blocks. */
+	struct sample_block records; /* Only the intervals. */
+	struct name_queue names;
+	uint64_t dropped;      /* Samples that the intervals already count as not written. */
+	struct error *failure; /* If it could not be encoded. */
+	struct encoded_flush *prev, *next;
+};
+
+void encoded_flush_destroy(struct encoded_flush *flush);
+DEFINE_RELEASE(encoded_flush, encoded_flush_destroy)
+
+struct appender;
+
+struct error *appender_open(const char *directory, const struct store_limits *limits,
+			    struct appender **out);
+/* Takes @flush. */
+struct store_outcome appender_write(struct appender *appender, struct encoded_flush *flush);
+/* Seals the segment and frees @appender. */
+struct error *appender_close(struct appender *appender);
+/* Whether nothing more can be added to @segment. Any thread may ask. */
+bool appender_has_abandoned(const struct appender *appender, uint64_t segment);
