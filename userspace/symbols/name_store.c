@@ -1,93 +1,231 @@
+/*
+ * As bytes, a store is the column of lists and then the column of words. A column is the number of
+ * its groups, the size of its items, where each group starts, and the items.
+ *
+ * A list is in LEB128: the count of its own words times BACK_WORDS plus the count that it shares at
+ * the back, the count that it shares at the front, and its own words. An empty name is a single 0.
+ */
 #include "symbols/name_store.h"
 
-#include <zstd.h>
+#include <sys/param.h>
 
-#include "base/scope.h"
+#include "base/hash.h"
 
-/* Each look-up unpacks a chunk: more names would pack better, and take longer to read. */
-#define CHUNK_NAMES 32
-#define COMPRESSION_LEVEL (-1)
+enum {
+	/* A look-up reads through half a group, on average. */
+	GROUP_LISTS = 32,
+	GROUP_WORDS = 16,
+	BACK_WORDS = 8,
+	MAX_WORDS = MAX_NAME_BYTES - 1,
+};
 
-static void flush(struct name_writer *writer)
+/*
+ * A word is punctuation, then capitals, then small letters and digits: "::Get", "Name", "_2". Two
+ * neighbouring characters decide it, so text that two names share falls into the same words.
+ */
+static inline bool starts_word(const char *at)
 {
-	size_t room = ZSTD_compressBound(writer->chunk.size);
+	static const uint8_t ranks[256] = { ['A' ... 'Z'] = 1,
+					    ['a' ... 'z'] = 2,
+					    ['0' ... '9'] = 2 };
 
-	if (!writer->compressor)
-		writer->compressor = ZSTD_createCCtx();
+	return ranks[(uint8_t)at[0]] < ranks[(uint8_t)at[-1]];
+}
 
-	void *packed = buffer_extend(writer->out, room);
-	size_t size = writer->compressor ? ZSTD_compressCCtx(writer->compressor, packed, room,
-							     writer->chunk.bytes,
-							     writer->chunk.size, COMPRESSION_LEVEL)
-					 : 0;
+static uint32_t add_word(struct name_writer *writer, const char *text, size_t length)
+{
+	uint64_t hash = hash_bytes(text, length);
+	uint32_t known = writer->word_hashes.count;
+	uint32_t number = intern_add(&writer->word_hashes, &hash);
 
-	/* Only a lack of memory can fail it, and then the chunk reads as having no names. */
-	writer->out->size -= ZSTD_isError(size) ? room : room - size;
-	array_push(&writer->ends, writer->out->size);
-	writer->chunk.size = 0;
+	if (number < known)
+		return number;
+	if (number % GROUP_WORDS == 0)
+		array_push(&writer->words.starts, writer->words.items.size);
+	buffer_append(&writer->words.items, text, length);
+	buffer_u8(&writer->words.items, 0);
+	return number;
+}
+
+/* Only the words that @name does not share are looked up, which saves most of the time. */
+static void add_list(struct name_writer *writer, const char *name, size_t size)
+{
+	const char *previous = writer->previous;
+	size_t previous_size = strlen(previous), front = 0, back = 0, count = 1, same = 0;
+	uint16_t starts[MAX_WORDS + 1];
+
+	starts[0] = 0;
+	for (size_t at = 1; at < size; at++) {
+		starts[count] = at;
+		count += starts_word(name + at);
+	}
+	starts[count] = size;
+
+	/* A word is shared if the character beyond it is too. So one is always left as its own. */
+	while (same < size && name[same] == previous[same])
+		same++;
+	while (starts[front + 1] < same)
+		front++;
+	for (same = 0; same < MIN(size, previous_size) - starts[front] &&
+		       name[size - 1 - same] == previous[previous_size - 1 - same];)
+		same++;
+	while (back < BACK_WORDS - 1 && size - starts[count - 1 - back] < same)
+		back++;
+
+	buffer_uleb(&writer->lists.items, (count - front - back) * BACK_WORDS + back);
+	buffer_uleb(&writer->lists.items, front);
+	for (size_t i = front; i < count - back; i++)
+		buffer_uleb(&writer->lists.items,
+			    add_word(writer, name + starts[i], starts[i + 1] - starts[i]));
 }
 
 uint32_t name_writer_add(struct name_writer *writer, const char *name)
 {
-	buffer_append(&writer->chunk, name, strnlen(name, MAX_NAME_BYTES - 1));
-	buffer_u8(&writer->chunk, 0);
-	if (++writer->count % CHUNK_NAMES == 0)
-		flush(writer);
-	return writer->count - 1;
+	size_t size = strnlen(name, MAX_NAME_BYTES - 1);
+
+	if (!writer->count)
+		writer->word_hashes = INTERN_SET(uint64_t);
+	if (writer->count % GROUP_LISTS == 0) {
+		array_push(&writer->lists.starts, writer->lists.items.size);
+		writer->previous[0] = 0;
+	}
+	if (size) {
+		add_list(writer, name, size);
+		*(char *)mempcpy(writer->previous, name, size) = 0;
+	} else {
+		buffer_u8(&writer->lists.items, 0);
+	}
+	return writer->count++;
+}
+
+size_t name_writer_size(const struct name_writer *writer)
+{
+	return writer->lists.items.size + writer->words.items.size;
+}
+
+static void column_release(struct name_column *column)
+{
+	buffer_release(&column->items);
+	array_release(&column->starts);
+}
+
+static void column_finish(struct name_column *column, struct buffer *out)
+{
+	buffer_u32(out, column->starts.count);
+	buffer_u32(out, column->items.size);
+	buffer_append(out, column->starts.items, column->starts.count * sizeof(uint32_t));
+	buffer_append(out, column->items.bytes, column->items.size);
+	column_release(column);
 }
 
 void name_writer_finish(struct name_writer *writer)
 {
-	if (writer->chunk.size)
-		flush(writer);
-	buffer_append(writer->out, writer->ends.items, writer->ends.count * sizeof(uint32_t));
-	buffer_u32(writer->out, writer->ends.count);
+	intern_release(&writer->word_hashes);
+	column_finish(&writer->lists, writer->out);
+	column_finish(&writer->words, writer->out);
 }
 
 void name_writer_release(struct name_writer *writer)
 {
-	buffer_release(&writer->chunk);
-	array_release(&writer->ends);
-	ZSTD_freeCCtx(TAKE(writer->compressor));
+	column_release(&writer->lists);
+	column_release(&writer->words);
+	intern_release(&writer->word_hashes);
 }
 
-static bool word_from_end(struct cursor store, uint64_t words, uint32_t *out)
+struct word_list {
+	size_t count;
+	uint32_t words[MAX_WORDS];
+};
+
+struct column_view {
+	struct cursor starts, items;
+};
+
+static bool read_column(struct cursor *store, struct column_view *out)
 {
-	return cursor_skip(&store, store.left - words * sizeof(*out)) && cursor_u32(&store, out);
+	uint32_t groups, size;
+
+	return cursor_u32(store, &groups) && cursor_u32(store, &size) &&
+	       cursor_slice(store, groups * sizeof(uint32_t), &out->starts) &&
+	       cursor_slice(store, size, &out->items);
 }
 
-static bool find_chunk(struct cursor store, uint32_t index, struct cursor *out)
+static bool find_group(struct column_view column, uint32_t group, struct cursor *out)
 {
-	uint32_t count, start = 0, end;
+	uint32_t start;
 
-	if (!word_from_end(store, 1, &count) || index >= count)
+	*out = column.items;
+	return cursor_skip(&column.starts, group * sizeof(start)) &&
+	       cursor_u32(&column.starts, &start) && cursor_skip(out, start);
+}
+
+/* Turns @list from the name before into the next one, unless that is empty. */
+static bool read_list(struct cursor *in, struct word_list *list, bool *is_empty)
+{
+	uint64_t counts, front, word;
+
+	if (!cursor_uleb(in, &counts))
 		return false;
+	*is_empty = !counts;
+	if (*is_empty)
+		return true;
 
-	uint64_t place = (uint64_t)count - index + 1;
+	uint64_t own = counts / BACK_WORDS, back = counts % BACK_WORDS;
 
-	return word_from_end(store, place, &end) &&
-	       (!index || word_from_end(store, place + 1, &start)) && cursor_skip(&store, start) &&
-	       cursor_slice(&store, (uint64_t)end - start, out);
+	if (!cursor_uleb(in, &front) || front > list->count || back > list->count - front ||
+	    own > MAX_WORDS - front - back)
+		return false;
+	memmove(list->words + front + own, list->words + list->count - back,
+		back * sizeof(*list->words));
+	list->count = front + own + back;
+	for (size_t i = 0; i < own; i++) {
+		if (!cursor_uleb(in, &word))
+			return false;
+		list->words[front + i] = (uint32_t)word;
+	}
+	return true;
+}
+
+/* No word is longer than a name, which bounds the time that a damaged store can take. */
+static const char *find_word(struct column_view words, uint32_t number)
+{
+	struct cursor in;
+	const char *word = NULL;
+
+	if (!find_group(words, number / GROUP_WORDS, &in))
+		return NULL;
+	in.left = MIN(in.left, (size_t)GROUP_WORDS * MAX_NAME_BYTES);
+	for (uint32_t i = 0; i <= number % GROUP_WORDS; i++) {
+		if (!cursor_string(&in, &word))
+			return NULL;
+	}
+	return word;
 }
 
 const char *name_store_get(struct cursor store, uint32_t number)
 {
-	static char text[CHUNK_NAMES * MAX_NAME_BYTES];
-	static ZSTD_DCtx *decompressor;
-	struct cursor packed;
-	const char *name = NULL;
+	static char name[MAX_NAME_BYTES];
+	static struct word_list list;
+	struct column_view lists, words;
+	struct cursor in;
+	bool is_empty = true;
+	size_t length = 0;
 
-	if (!decompressor)
-		decompressor = ZSTD_createDCtx();
-	if (!decompressor || !find_chunk(store, number / CHUNK_NAMES, &packed))
+	if (!read_column(&store, &lists) || !read_column(&store, &words) ||
+	    !find_group(lists, number / GROUP_LISTS, &in))
 		return NULL;
-
-	size_t size = ZSTD_decompressDCtx(decompressor, text, sizeof(text), packed.at, packed.left);
-	struct cursor in = cursor_over(text, ZSTD_isError(size) ? 0 : size);
-
-	for (uint32_t i = 0; i <= number % CHUNK_NAMES; i++) {
-		if (!cursor_string(&in, &name))
+	list.count = 0;
+	for (uint32_t i = 0; i <= number % GROUP_LISTS; i++) {
+		if (!read_list(&in, &list, &is_empty))
 			return NULL;
 	}
+	for (size_t i = 0; !is_empty && i < list.count; i++) {
+		const char *word = find_word(words, list.words[i]);
+
+		if (!word || strlen(word) >= sizeof(name) - length)
+			return NULL;
+		length = stpcpy(name + length, word) - name;
+	}
+	name[length] = 0;
 	return name;
 }

@@ -1,27 +1,38 @@
 /*
- * Many names of which few are ever read: numbered in order of arrival, and kept in zstd chunks.
- * As bytes: the chunks, where each of them ends, and how many there are.
+ * Many names of which few are ever read, numbered in order of arrival. A helper writes them and the
+ * agent reads them, so they are not compressed: each distinct word is kept once, as plain text, and
+ * a name is a list of word numbers. A list leaves out the words at either end that it shares with
+ * the name before it in its group.
  */
 #pragma once
 
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/intern.h"
 
 /* With its NUL. A longer name is cut. */
 #define MAX_NAME_BYTES 1024
 
-/* Zeroed but for @out, which it appends to. */
+/* Items of any length, one after another, with the place of the first of each group. */
+struct name_column {
+	struct buffer items;
+	ARRAY(uint32_t) starts;
+};
+
+/* Set out, which it appends to when it is finished, and leave the rest zero. */
 struct name_writer {
 	struct buffer *out;
 	uint32_t count;
-	struct buffer chunk;
-	ARRAY(uint32_t) ends;
-	struct ZSTD_CCtx_s *compressor;
+	struct name_column lists, words;
+	struct intern word_hashes;     /* A word's id here is its number. */
+	char previous[MAX_NAME_BYTES]; /* The last name of this group that was not empty. */
 };
 
 /* Returns the name's number. */
 uint32_t name_writer_add(struct name_writer *writer, const char *name);
+/* The bytes that name_writer_finish() would append, but for a small index. */
+size_t name_writer_size(const struct name_writer *writer);
 void name_writer_finish(struct name_writer *writer);
 void name_writer_release(struct name_writer *writer);
 

@@ -195,7 +195,8 @@ static bool build(const struct elf_file *elf, const struct elf_file *debug, size
 	size_t count = builder.candidates.list.count;
 
 	start_table(elf, out);
-	for (size_t i = 0; i < count && out->size + names.size <= byte_limit;) {
+	for (size_t i = 0;
+	     i < count && out->size + name_writer_size(&builder.names) <= byte_limit;) {
 		struct group group = group_at(&builder, &list[i]);
 
 		add_group(&builder, group);
