@@ -1,9 +1,9 @@
 /* The tree of what calls a function, or of what it calls. */
 #pragma once
 
+#include "query/call_tree.h"
 #include "query/grouping.h"
 #include "query/query.h"
-#include "query/tree.h"
 
 enum call_direction {
 	CALLERS,

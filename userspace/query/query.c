@@ -5,7 +5,7 @@
 #include "query/amount.h"
 #include "query/coverage.h"
 #include "query/no_match.h"
-#include "query/sieve.h"
+#include "query/segment_filter.h"
 
 struct run {
 	const struct query *query;
@@ -16,7 +16,7 @@ struct run {
 	bool was_filtered; /* Some of the window comes from a slice that filters had thinned out. */
 	coverage_list coverage;
 	/* Of the segment being read. */
-	struct sieve *sieve;
+	struct segment_filter *filter;
 	struct stream stream;
 	uint64_t samples_before;
 };
@@ -26,7 +26,7 @@ static struct error *begin_segment(void *context, struct profile *profile,
 {
 	struct run *run = context;
 
-	run->sieve = sieve_create(run->query, profile);
+	run->filter = segment_filter_create(run->query, profile);
 	run->stream = *stream;
 	run->samples_before = run->summary->samples;
 	if (run->sink->begin_segment)
@@ -91,15 +91,15 @@ static struct error *take_samples(void *context, const struct sample *samples, s
 
 	for (size_t i = 0; i < count; i++) {
 		struct sample sample = samples[i];
-		unsigned verdict = sieve_test(run->sieve, &sample);
+		unsigned verdict = segment_filter_test(run->filter, &sample);
 
 		run->samples_seen += sample.count;
 		if (!verdict)
 			continue;
 		if (!add_selected(summary, sample.count, sample.weight))
 			return too_heavy();
-		summary->truncated += verdict & SIEVE_TRUNCATED ? sample.count : 0;
-		summary->unnamed += verdict & SIEVE_UNNAMED ? sample.count : 0;
+		summary->truncated += verdict & SAMPLE_TRUNCATED ? sample.count : 0;
+		summary->unnamed += verdict & SAMPLE_UNNAMED ? sample.count : 0;
 		if (run->sink->sample)
 			run->sink->sample(run->sink->context, &sample);
 	}
@@ -153,7 +153,7 @@ static struct error *end_segment(void *context, double progress)
 
 	if (run->sink->end_segment)
 		run->sink->end_segment(run->sink->context);
-	sieve_destroy(TAKE(run->sieve));
+	segment_filter_destroy(TAKE(run->filter));
 	if (gave_samples && run->samples_before && !same_unit(&summary->stream, &run->stream))
 		return error_new(
 			"samples of the events %s and %s cannot be added up; select one of "
@@ -212,7 +212,7 @@ struct error *query_run(const struct query *query, const struct query_sink *sink
 	out->truncated_share = share_of(out->truncated, out->samples);
 	out->unnamed_share = share_of(out->unnamed, out->samples);
 	out->emptiness = find_emptiness(&run);
-	sieve_destroy(run.sieve);
+	segment_filter_destroy(run.filter);
 	array_release(&run.coverage);
 	if (err || out->emptiness != EMPTY_NO_MATCH)
 		return err;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/options/repeats.h"
-#include "cli/options/selection_window.h"
+#include "cli/options/window_options.h"
 #include "cli/render/json.h"
 #include "formats/prometheus.h"
 #include "query/moment.h"

@@ -4,7 +4,7 @@
 #include <argp.h>
 
 #include "base/error.h"
-#include "cli/options/selection_window.h"
+#include "cli/options/window_options.h"
 #include "query/keys.h"
 #include "query/query.h"
 

@@ -1,7 +1,7 @@
 /*
  * The page's data is one zlib stream in base64, so no name is ever seen by the HTML parser. It
  * holds a JSON header and its NUL, the tree's columns, then the rows of the result and of the
- * baseline. flame_page/decode.js reads it.
+ * baseline. page/decode.js reads it.
  */
 #include "reports/flame/flame.h"
 
@@ -14,7 +14,7 @@
 #include "query/coverage.h"
 #include "query/moment.h"
 #include "reports/flame/flame_groups.h"
-#include "reports/flame/flame_tree.h"
+#include "reports/flame/flame_stacks.h"
 
 /* Browsers cannot hold a string of 512 MiB, and base64 adds a third. */
 #define MOST_PACKED_BYTES (256u << 20)
@@ -48,14 +48,14 @@ static void side_release(struct side *side)
 	array_release(&side->rows);
 }
 
-static void add_rows(struct side *side, struct flame_tree *tree)
+static void add_rows(struct side *side, struct flame_stacks *tree)
 {
 	const struct query_result *result = side->result;
 
 	array_reserve(&side->rows, result->samples.count);
 	array_for_each(sample, &result->samples) {
 		int64_t elapsed_ms = sample->time_ms - result->summary.window.since_ms;
-		struct row row = { .node = flame_tree_add(tree, result->profile, sample),
+		struct row row = { .node = flame_stacks_add(tree, result->profile, sample),
 				   .thread = sample->thread,
 				   .step = elapsed_ms / side->step_ms,
 				   .sample = sample - result->samples.items };
@@ -178,7 +178,8 @@ static json_t *describe_side(const struct side *side)
 static void encode(const struct query_result *result, int64_t step_ms,
 		   const struct query_result *baseline, struct buffer *out)
 {
-	AUTO(flame_tree_release) struct flame_tree *tree = flame_tree_create(baseline != NULL);
+	AUTO(flame_stacks_release)
+	struct flame_stacks *tree = flame_stacks_create(baseline != NULL);
 	AUTO(side_release) struct side after = { result, step_ms };
 	AUTO(side_release) struct side before = { baseline };
 	AUTO(buffer_release) struct buffer columns = { 0 };
@@ -196,7 +197,7 @@ static void encode(const struct query_result *result, int64_t step_ms,
 		baseline ? describe_side(&before) : NULL, "groupings",
 		flame_groups_describe(result->profile, baseline ? baseline->profile : NULL),
 		"event", json_of_name(stream->event), "cpu", stream->event_kind == EVENT_CPU);
-	AUTO(memory_release) uint32_t *place = flame_tree_encode(tree, header, &columns);
+	AUTO(memory_release) uint32_t *place = flame_stacks_encode(tree, header, &columns);
 	AUTO(memory_release) char *text = json_dumps(header, JSON_COMPACT);
 
 	encode_rows(&after, place, &columns);

@@ -1,4 +1,4 @@
-/* One HTML page that holds a result, and the code in flame_page/ that explores it. */
+/* One HTML page that holds a result, and the code in page/ that explores it. */
 #pragma once
 
 #include <stdio.h>

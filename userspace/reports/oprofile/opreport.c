@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "formats/shown.h"
 #include "query/amount.h"
-#include "reports/symbol_table.h"
+#include "reports/shown_symbols.h"
 
 enum {
 	IMAGE_WIDTH = 24
@@ -49,12 +49,12 @@ static uint32_t image_name(struct profile *profile, const struct shown_symbol *s
 static void add_rows(struct view *view, const struct query_result *result, bool by_symbol)
 {
 	struct profile *profile = view->profile;
-	AUTO(symbol_table_release) struct symbol_table symbols;
+	AUTO(shown_symbols_release) struct shown_symbols symbols;
 
-	symbol_table_build(&symbols, profile, OVERLOADS_MERGED);
+	shown_symbols_build(&symbols, profile, OVERLOADS_MERGED);
 	array_for_each(sample, &result->samples) {
 		const struct profile_thread *thread = profile_thread(profile, sample->thread);
-		const struct shown_symbol *symbol = symbol_table_at(
+		const struct shown_symbol *symbol = shown_symbols_at(
 			&symbols, symbols.of_frame[profile_leaf_frame(profile, sample->stack)]);
 		uint32_t image = image_name(profile, symbol, thread->pid);
 		struct row key = { by_symbol ? image : application_name(profile, thread),

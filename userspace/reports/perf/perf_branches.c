@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-static struct tally_node *node_at(const struct branches *branches, uint32_t node)
+static struct breakdown_node *node_at(const struct branches *branches, uint32_t node)
 {
-	return &branches->tally->nodes.items[node];
+	return &branches->breakdown->nodes.items[node];
 }
 
 /* One past the table's symbols is "[truncated]". */
@@ -12,20 +12,20 @@ static uint32_t symbol_of(const struct branches *branches, uint32_t node)
 {
 	uint32_t frame = node_at(branches, node)->frame;
 
-	return frame == TALLY_TRUNCATED ? branches->symbols->symbols.count
-					: branches->symbols->of_frame[frame];
+	return frame == BREAKDOWN_TRUNCATED ? branches->symbols->symbols.count
+					    : branches->symbols->of_frame[frame];
 }
 
 const char *branches_name(const struct branches *branches, uint32_t symbol)
 {
 	if (symbol == branches->symbols->symbols.count)
 		return "[truncated]";
-	return profile_string(branches->profile, symbol_table_at(branches->symbols, symbol)->name);
+	return profile_string(branches->profile, shown_symbols_at(branches->symbols, symbol)->name);
 }
 
 void branches_init(struct branches *branches)
 {
-	branches->node_count = branches->tally->nodes.count;
+	branches->node_count = branches->breakdown->nodes.count;
 	branches->twins = memory_allocate(branches->node_count, sizeof(uint32_t));
 	branches->fork_of_symbol =
 		memory_allocate(branches->symbols->symbols.count + 1, sizeof(uint32_t));
@@ -51,7 +51,7 @@ static void begin_step(struct branches *branches)
 
 static void reach(struct branches *branches, uint32_t node, struct amount amount)
 {
-	if (!amount.count || node_at(branches, node)->frame == TALLY_CUT)
+	if (!amount.count || node_at(branches, node)->frame == BREAKDOWN_CUT)
 		return;
 
 	uint32_t symbol = symbol_of(branches, node);
@@ -95,10 +95,10 @@ static uint32_t add_twins(struct branches *branches, uint32_t node)
 		array_push(&branches->originals, at);
 	for (size_t i = branches->originals.count; i > first; i--) {
 		uint32_t original = branches->originals.items[i - 1];
-		const struct tally_node *model = node_at(branches, original);
+		const struct breakdown_node *model = node_at(branches, original);
 
-		branches->twins[original] = tally_add_node(
-			branches->tally, branches->twins[model->parent], model->frame);
+		branches->twins[original] = breakdown_add_node(
+			branches->breakdown, branches->twins[model->parent], model->frame);
 	}
 	return branches->twins[node];
 }
@@ -107,7 +107,8 @@ static uint32_t add_twins(struct branches *branches, uint32_t node)
  * In perf, a row's self samples bring their whole stack, and the others start at the row's
  * outermost frame. So the self samples move to a twin of the tree, which lasts for this row.
  */
-static void start_at_callers(struct branches *branches, const struct tally_row *row, bool children)
+static void start_at_callers(struct branches *branches, const struct breakdown_row *row,
+			     bool children)
 {
 	position_list *outermost = &branches->positions;
 
@@ -122,7 +123,8 @@ static void start_at_callers(struct branches *branches, const struct tally_row *
 			node_at(branches, twin)->total = self;
 		}
 	}
-	for (size_t twin = branches->tally->nodes.count - 1; twin > branches->node_count; twin--)
+	for (size_t twin = branches->breakdown->nodes.count - 1; twin > branches->node_count;
+	     twin--)
 		amount_add(&node_at(branches, node_at(branches, twin)->parent)->total,
 			   node_at(branches, twin)->total);
 	if (row->self.count)
@@ -132,13 +134,14 @@ static void start_at_callers(struct branches *branches, const struct tally_row *
 }
 
 /* Each sample starts at the row's innermost frame in it. */
-static void start_at_callees(struct branches *branches, const struct tally_row *row, bool children)
+static void start_at_callees(struct branches *branches, const struct breakdown_row *row,
+			     bool children)
 {
 	position_list *open = &branches->positions;
 
 	/* The list has a node's inner ones right before it, so their sums wait on a stack. */
 	for (uint32_t id = row->first_node; id; id = node_at(branches, id)->next_of_row) {
-		const struct tally_node *node = node_at(branches, id);
+		const struct breakdown_node *node = node_at(branches, id);
 		struct amount amount = node->total;
 
 		while (open->count && open->items[open->count - 1].node == id)
@@ -149,12 +152,12 @@ static void start_at_callees(struct branches *branches, const struct tally_row *
 	}
 }
 
-void branches_start(struct branches *branches, const struct tally_row *row, bool children)
+void branches_start(struct branches *branches, const struct breakdown_row *row, bool children)
 {
 	array_for_each(original, &branches->originals)
 		branches->twins[*original] = 0;
 	branches->originals.count = branches->positions.count = 0;
-	branches->tally->nodes.count = branches->node_count;
+	branches->breakdown->nodes.count = branches->node_count;
 	begin_step(branches);
 	if (branches->to_callees)
 		start_at_callers(branches, row, children);

@@ -1,11 +1,11 @@
 /*
- * The branches of one row's call graph, found on demand. A branch is the set of the tally's nodes
- * that one path of symbols leads to, so nothing is built for what the threshold prunes.
+ * The branches of one row's call graph, found on demand. A branch is the set of the breakdown's
+ * nodes that one path of symbols leads to, so nothing is built for what the threshold prunes.
  */
 #pragma once
 
-#include "reports/symbol_table.h"
-#include "reports/tally.h"
+#include "reports/breakdown.h"
+#include "reports/shown_symbols.h"
 
 /* Samples that have come as far as a node. */
 struct position {
@@ -22,8 +22,8 @@ struct branch {
 typedef ARRAY(struct position) position_list;
 
 struct branches {
-	struct tally *tally;
-	const struct symbol_table *symbols;
+	struct breakdown *breakdown;
+	const struct shown_symbols *symbols;
 	struct profile *profile;
 	bool to_callees;
 	/* A stack: the caller may cut it back to drop the positions of branches that are done. */
@@ -43,7 +43,7 @@ struct branches {
 void branches_init(struct branches *branches);
 void branches_release(struct branches *branches);
 /* Steps to the roots of @row's graph. Without @children, only its self samples are in it. */
-void branches_start(struct branches *branches, const struct tally_row *row, bool children);
+void branches_start(struct branches *branches, const struct breakdown_row *row, bool children);
 void branches_step(struct branches *branches, const struct branch *from);
 /* Keeps the forks of at least @least weight, heaviest first, and pushes their positions. */
 void branches_keep(struct branches *branches, uint64_t least);

@@ -41,7 +41,7 @@ static uint32_t add_group(struct perf_columns *columns, const struct profile_thr
 	struct perf_cells cells = { 0 };
 
 	if (!passes(columns, SORT_COMM, name))
-		return TALLY_LEFT_OUT;
+		return BREAKDOWN_LEFT_OUT;
 	if (perf_sorts_by(options, SORT_COMM))
 		cells.text[SORT_COMM] = name;
 	if (perf_sorts_by(options, SORT_PID))
@@ -79,7 +79,7 @@ static void explain_no_match(const struct perf_columns *columns, struct query_re
 	array_for_each(sample, &result->samples) {
 		uint32_t leaf = profile_leaf_frame(profile, sample->stack);
 		const struct shown_symbol *symbol =
-			symbol_table_at(&columns->symbols, columns->symbols.of_frame[leaf]);
+			shown_symbols_at(&columns->symbols, columns->symbols.of_frame[leaf]);
 		const char *thread =
 			profile_string(profile, profile_thread(profile, sample->thread)->name);
 		uint32_t text = key == SORT_COMM  ? shown_text(profile, thread)
@@ -104,7 +104,7 @@ static void filter_samples(const struct perf_columns *columns, struct query_resu
 		uint32_t leaf = profile_leaf_frame(profile, sample->stack);
 
 		if (frame_passes[leaf] &&
-		    columns->group_of_thread[sample->thread] != TALLY_LEFT_OUT) {
+		    columns->group_of_thread[sample->thread] != BREAKDOWN_LEFT_OUT) {
 			result->samples.items[kept++] = *sample;
 			continue;
 		}
@@ -141,13 +141,13 @@ void perf_columns_build(struct perf_columns *columns, struct query_result *resul
 		.place_of_frame = memory_allocate(frames, sizeof(uint32_t)),
 		.place_passes = memory_allocate(frames, sizeof(bool)),
 	};
-	symbol_table_build(&columns->symbols, profile, OVERLOADS_APART);
+	shown_symbols_build(&columns->symbols, profile, OVERLOADS_APART);
 	intern_reserve(&columns->places, columns->symbols.symbols.count, true);
 	for (uint32_t id = 0; id < profile->threads.count; id++)
 		columns->group_of_thread[id] = add_group(columns, profile_thread(profile, id));
 	for (uint32_t id = 0; id < frames; id++) {
 		const struct shown_symbol *symbol =
-			symbol_table_at(&columns->symbols, columns->symbols.of_frame[id]);
+			shown_symbols_at(&columns->symbols, columns->symbols.of_frame[id]);
 
 		frame_passes[id] = passes(columns, SORT_DSO, symbol->image) &&
 				   passes(columns, SORT_SYMBOL, symbol->name);
@@ -159,7 +159,7 @@ void perf_columns_build(struct perf_columns *columns, struct query_result *resul
 
 void perf_columns_release(struct perf_columns *columns)
 {
-	symbol_table_release(&columns->symbols);
+	shown_symbols_release(&columns->symbols);
 	intern_release(&columns->groups);
 	intern_release(&columns->places);
 	free(columns->group_of_thread);
@@ -167,7 +167,7 @@ void perf_columns_release(struct perf_columns *columns)
 	free(columns->place_passes);
 }
 
-const char *perf_columns_text(const struct perf_columns *columns, const struct tally_row *row,
+const char *perf_columns_text(const struct perf_columns *columns, const struct breakdown_row *row,
 			      enum perf_key key)
 {
 	const struct perf_cells *cells = key == SORT_DSO || key == SORT_SYMBOL
@@ -177,7 +177,7 @@ const char *perf_columns_text(const struct perf_columns *columns, const struct t
 	return profile_string(columns->profile, cells->text[key]);
 }
 
-const char *perf_columns_mark(const struct perf_columns *columns, const struct tally_row *row)
+const char *perf_columns_mark(const struct perf_columns *columns, const struct breakdown_row *row)
 {
 	const struct perf_cells *cells = intern_at(&columns->places, row->place);
 

@@ -14,4 +14,5 @@ struct perf_graph {
 };
 
 /* @weight is that of the row's first column. */
-void perf_graph_write(const struct perf_graph *graph, const struct tally_row *row, uint64_t weight);
+void perf_graph_write(const struct perf_graph *graph, const struct breakdown_row *row,
+		      uint64_t weight);

@@ -22,13 +22,13 @@ struct column {
 	size_t width;
 };
 
-/* A row of the tally, with what sorting and writing need at hand. */
+/* A row of the breakdown, with what sorting and writing need at hand. */
 struct line {
 	uint64_t weight; /* That of its first column. */
 	uint64_t self_weight;
 	const char *cells[PERF_KEYS]; /* In the order of the sort keys. */
 	const char *mark;
-	const struct tally_row *row;
+	const struct breakdown_row *row;
 };
 
 struct table {
@@ -36,7 +36,7 @@ struct table {
 	const struct query_summary *summary;
 	const struct perf_options *options;
 	struct perf_columns cells;
-	struct tally tally;
+	struct breakdown breakdown;
 	ARRAY(struct line) lines;
 	struct column columns[PERF_KEYS];
 	size_t column_count;
@@ -70,8 +70,8 @@ static void add_lines(struct table *table)
 {
 	const struct perf_options *options = table->options;
 
-	array_reserve(&table->lines, table->tally.rows.count);
-	array_for_each(row, &table->tally.rows) {
+	array_reserve(&table->lines, table->breakdown.rows.count);
+	array_for_each(row, &table->breakdown.rows) {
 		struct amount first = options->children ? row->total : row->self;
 		struct line line = { first.weight, row->self.weight, .row = row };
 
@@ -200,7 +200,7 @@ static void write_lines(struct table *table, double percent_limit)
 {
 	const struct perf_options *options = table->options;
 	AUTO(branches_release)
-	struct branches branches = { &table->tally, &table->cells.symbols, table->cells.profile,
+	struct branches branches = { &table->breakdown, &table->cells.symbols, table->cells.profile,
 				     perf_starts_at_callers(options) };
 	const struct perf_graph graph = { table->out, options, &branches, table->summary->weight };
 	const struct line *end = table->lines.items + table->lines.count;
@@ -224,8 +224,9 @@ void perf_report_write(FILE *out, struct query_result *result, const struct repo
 	perf_columns_build(&table.cells, result, table.options);
 	if (table.options->max_stack)
 		perf_limit_stacks(result, table.options);
-	tally_build(&table.tally, result,
-		    (struct tally_keys){ table.cells.group_of_thread, table.cells.place_of_frame });
+	breakdown_build(
+		&table.breakdown, result,
+		(struct breakdown_keys){ table.cells.group_of_thread, table.cells.place_of_frame });
 	add_lines(&table);
 	choose_columns(&table);
 	qsort_r(table.lines.items, table.lines.count, sizeof(struct line), compare_lines,
@@ -240,6 +241,6 @@ void perf_report_write(FILE *out, struct query_result *result, const struct repo
 	write_lines(&table, options->percent_limit);
 	fputc('\n', out);
 	array_release(&table.lines);
-	tally_release(&table.tally);
+	breakdown_release(&table.breakdown);
 	perf_columns_release(&table.cells);
 }

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "formats/shown.h"
-#include "reports/symbol_table.h"
+#include "reports/shown_symbols.h"
 #include "reports/tau/tau_nodes.h"
 
 static const char rule[] = "---------------------------------------------------------------------"
@@ -16,7 +16,7 @@ static const char rule[] = "----------------------------------------------------
 struct document {
 	FILE *out;
 	const struct profile *profile;
-	struct symbol_table symbols;
+	struct shown_symbols symbols;
 	double percent_limit;
 	const char *unit;
 	double unit_weight;
@@ -24,21 +24,21 @@ struct document {
 
 /* The rows of one thread, or of all. */
 struct block {
-	struct tally_row *rows;
+	struct breakdown_row *rows;
 	size_t count;
 	uint64_t weight;
 	size_t divisor;
 };
 
-static const char *row_name(const struct document *document, const struct tally_row *row)
+static const char *row_name(const struct document *document, const struct breakdown_row *row)
 {
 	return profile_string(document->profile,
-			      symbol_table_at(&document->symbols, row->place)->name);
+			      shown_symbols_at(&document->symbols, row->place)->name);
 }
 
 static int compare_rows(const void *left, const void *right, void *document)
 {
-	const struct tally_row *a = left, *b = right;
+	const struct breakdown_row *a = left, *b = right;
 
 	return COMPARE(b->total.weight, a->total.weight) ?:
 	       COMPARE(b->self.weight, a->self.weight)   ?:
@@ -52,7 +52,7 @@ static void write_block(struct document *document, struct block block)
 	qsort_r(block.rows, block.count, sizeof(*block.rows), compare_rows, document);
 	fprintf(document->out, "%s%%Time    Exclusive    Inclusive Name\n%18s %7s %s\n%s", rule,
 		document->unit, "total", document->unit, rule);
-	for (const struct tally_row *row = block.rows; row < block.rows + block.count; row++) {
+	for (const struct breakdown_row *row = block.rows; row < block.rows + block.count; row++) {
 		double percent =
 			block.weight ? 100 * (double)row->total.weight / (double)block.weight : 0;
 
@@ -110,12 +110,13 @@ static void write_notes(const struct document *document, const struct tau_nodes 
 }
 
 static void write_blocks(struct document *document, const struct tau_nodes *nodes,
-			 const struct tally *tally)
+			 const struct breakdown *breakdown)
 {
 	size_t symbol_count = document->symbols.symbols.count;
-	AUTO(memory_release) struct tally_row *sums = memory_allocate(symbol_count, sizeof(*sums));
+	AUTO(memory_release)
+	struct breakdown_row *sums = memory_allocate(symbol_count, sizeof(*sums));
 	struct block all = { sums, symbol_count, .divisor = 1 };
-	struct tally_row *row = tally->rows.items, *end = row + tally->rows.count;
+	struct breakdown_row *row = breakdown->rows.items, *end = row + breakdown->rows.count;
 
 	array_for_each(thread, &nodes->threads)
 		all.weight += thread->amount.weight;
@@ -147,7 +148,7 @@ void tau_write(FILE *out, struct query_result *result, const struct report_optio
 				     .unit = is_time ? "msec" : "counts",
 				     .unit_weight = is_time ? NS_PER_MS : 1 };
 	AUTO(tau_nodes_release) struct tau_nodes nodes = { 0 };
-	AUTO(tally_release) struct tally tally = { 0 };
+	AUTO(breakdown_release) struct breakdown breakdown = { 0 };
 
 	if (options->header)
 		shown_write_host(out, &result->summary);
@@ -155,10 +156,11 @@ void tau_write(FILE *out, struct query_result *result, const struct report_optio
 	if (!result->samples.count)
 		return;
 	tau_nodes_build(&nodes, result);
-	symbol_table_build(&document.symbols, result->profile, OVERLOADS_MERGED);
-	tally_build(&tally, result,
-		    (struct tally_keys){ nodes.group_of_thread, document.symbols.of_frame });
+	shown_symbols_build(&document.symbols, result->profile, OVERLOADS_MERGED);
+	breakdown_build(
+		&breakdown, result,
+		(struct breakdown_keys){ nodes.group_of_thread, document.symbols.of_frame });
 	write_notes(&document, &nodes, &result->summary.stream);
-	write_blocks(&document, &nodes, &tally);
-	symbol_table_release(&document.symbols);
+	write_blocks(&document, &nodes, &breakdown);
+	shown_symbols_release(&document.symbols);
 }

@@ -50,7 +50,7 @@ static void gather_threads(struct tau_nodes *nodes, const struct query_result *r
 		/* Folded text has no pids, so only their names tell its processes apart. */
 		key.start_ms = entry->pid ? entry->start_ms : entry->comm;
 		key.rank = label ? find_rank(profile, id, label) : 0;
-		nodes->group_of_thread[id] = TALLY_LEFT_OUT;
+		nodes->group_of_thread[id] = BREAKDOWN_LEFT_OUT;
 		if (key.rank == NO_RANK)
 			nodes->unranked += amounts[id].count;
 		if (key.rank == NO_RANK || !amounts[id].count)
@@ -125,7 +125,7 @@ void tau_nodes_build(struct tau_nodes *nodes, const struct query_result *result)
 		places[thread->id] = i;
 	}
 	for (uint32_t id = 0; id < profile->threads.count; id++) {
-		if (nodes->group_of_thread[id] != TALLY_LEFT_OUT)
+		if (nodes->group_of_thread[id] != BREAKDOWN_LEFT_OUT)
 			nodes->group_of_thread[id] = places[nodes->group_of_thread[id]];
 	}
 }

@@ -1,7 +1,7 @@
 /* Numbers threads as TAU does: by node, which is the MPI rank, and by thread within it. */
 #pragma once
 
-#include "reports/tally.h"
+#include "reports/breakdown.h"
 
 struct tau_thread {
 	uint64_t start_ms;
@@ -15,7 +15,7 @@ struct tau_thread {
 
 struct tau_nodes {
 	ARRAY(struct tau_thread) threads; /* By node and number. */
-	uint32_t *group_of_thread;        /* Indexes into @threads, for a tally. */
+	uint32_t *group_of_thread;        /* Indexes into @threads, for a breakdown. */
 	bool has_ranks;                   /* Without, each process is a node. */
 	uint64_t unranked;                /* Samples left out, such as the launcher's. */
 };

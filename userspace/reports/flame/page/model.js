@@ -1,7 +1,7 @@
 // @ts-check
 // The page's data, which never changes. Nodes are in preorder: a subtree is a run of indices.
 
-/** In the order of the kinds in formats/flame_tree.c. */
+/** In the order of the kinds in flame_stacks.c. */
 const KINDS = ["native", "kernel", "jit", "python", "process", "truncated"];
 
 /** @typedef {SideHeader & Rows} Side */

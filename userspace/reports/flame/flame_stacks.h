@@ -11,22 +11,22 @@
 #include "profile/profile.h"
 #include "profile/sample.h"
 
-struct flame_tree;
+struct flame_stacks;
 
 /*
  * With @across_builds, functions are matched as diff matches them: by name alone, and the unnamed
  * code of an image is one function.
  */
-struct flame_tree *flame_tree_create(bool across_builds);
-void flame_tree_destroy(struct flame_tree *tree);
-DEFINE_RELEASE(flame_tree, flame_tree_destroy)
+struct flame_stacks *flame_stacks_create(bool across_builds);
+void flame_stacks_destroy(struct flame_stacks *tree);
+DEFINE_RELEASE(flame_stacks, flame_stacks_destroy)
 
 /* Adds the sample's stack under the name of its process, and returns the node of its leaf. */
-uint32_t flame_tree_add(struct flame_tree *tree, struct profile *profile,
-			const struct sample *sample);
+uint32_t flame_stacks_add(struct flame_stacks *tree, struct profile *profile,
+			  const struct sample *sample);
 /*
  * Appends the nodes in preorder, as two columns of ULEB128: the size of each subtree, then each
  * function. Sets "nodes" and "functions" in @header. Returns each node's place in that order,
  * which the caller frees.
  */
-uint32_t *flame_tree_encode(const struct flame_tree *tree, json_t *header, struct buffer *out);
+uint32_t *flame_stacks_encode(const struct flame_stacks *tree, json_t *header, struct buffer *out);

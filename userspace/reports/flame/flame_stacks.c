@@ -1,11 +1,11 @@
-#include "reports/flame/flame_tree.h"
+#include "reports/flame/flame_stacks.h"
 
 #include "formats/shown.h"
 #include "profile/names.h"
 #include "query/children.h"
 #include "query/grouping.h"
 
-/* These follow enum image_kind. KINDS in flame_page/model.js lists them all. */
+/* These follow enum image_kind. KINDS in page/model.js lists them all. */
 enum {
 	KIND_PROCESS = IMAGE_KINDS,
 	KIND_TRUNCATED,
@@ -26,7 +26,7 @@ struct visit {
 	uint32_t node; /* 0 until first seen. */
 };
 
-struct flame_tree {
+struct flame_stacks {
 	bool across_builds;
 	struct profile *strings;
 	struct intern functions;
@@ -40,7 +40,7 @@ struct flame_tree {
 	ARRAY(uint32_t) path;
 };
 
-static uint32_t add_function(struct flame_tree *tree, const char *name, uint32_t kind,
+static uint32_t add_function(struct flame_stacks *tree, const char *name, uint32_t kind,
 			     const char *image)
 {
 	struct function function = { .name = profile_add_string(tree->strings, name),
@@ -51,14 +51,14 @@ static uint32_t add_function(struct flame_tree *tree, const char *name, uint32_t
 	return intern_add(&tree->functions, &function);
 }
 
-static uint32_t add_node(struct flame_tree *tree, uint32_t parent, uint32_t function)
+static uint32_t add_node(struct flame_stacks *tree, uint32_t parent, uint32_t function)
 {
 	return children_add(&tree->children, &tree->nodes, &(struct edge){ parent, function });
 }
 
-struct flame_tree *flame_tree_create(bool across_builds)
+struct flame_stacks *flame_stacks_create(bool across_builds)
 {
-	struct flame_tree *tree = memory_allocate(1, sizeof(*tree));
+	struct flame_stacks *tree = memory_allocate(1, sizeof(*tree));
 
 	tree->across_builds = across_builds;
 	tree->strings = profile_create();
@@ -71,7 +71,7 @@ struct flame_tree *flame_tree_create(bool across_builds)
 	return tree;
 }
 
-void flame_tree_destroy(struct flame_tree *tree)
+void flame_stacks_destroy(struct flame_stacks *tree)
 {
 	if (!tree)
 		return;
@@ -85,7 +85,7 @@ void flame_tree_destroy(struct flame_tree *tree)
 	free(tree);
 }
 
-static void change_source(struct flame_tree *tree, const struct profile *profile)
+static void change_source(struct flame_stacks *tree, const struct profile *profile)
 {
 	tree->source = profile;
 	free(tree->visits);
@@ -94,7 +94,7 @@ static void change_source(struct flame_tree *tree, const struct profile *profile
 	tree->function_of = memory_allocate(profile->functions.count, sizeof(*tree->function_of));
 }
 
-static uint32_t copy_function(struct flame_tree *tree, struct profile *profile, uint32_t id)
+static uint32_t copy_function(struct flame_stacks *tree, struct profile *profile, uint32_t id)
 {
 	struct profile_function function = *profile_function(profile, id);
 	uint32_t kind = profile_image(profile, function.image)->kind;
@@ -107,7 +107,8 @@ static uint32_t copy_function(struct flame_tree *tree, struct profile *profile, 
 	return add_function(tree, name, kind, image);
 }
 
-static uint32_t function_of_frame(struct flame_tree *tree, struct profile *profile, uint32_t frame)
+static uint32_t function_of_frame(struct flame_stacks *tree, struct profile *profile,
+				  uint32_t frame)
 {
 	uint32_t id = profile_frame(profile, frame)->function;
 
@@ -116,7 +117,7 @@ static uint32_t function_of_frame(struct flame_tree *tree, struct profile *profi
 	return tree->function_of[id];
 }
 
-static uint32_t node_of_root(struct flame_tree *tree, const char *process, enum stack_root root)
+static uint32_t node_of_root(struct flame_stacks *tree, const char *process, enum stack_root root)
 {
 	uint32_t node =
 		add_node(tree, 0, add_function(tree, shown_name(process), KIND_PROCESS, ""));
@@ -127,7 +128,7 @@ static uint32_t node_of_root(struct flame_tree *tree, const char *process, enum 
 }
 
 /* Lists the stacks from the leaf up that have no node yet, and returns the node above them. */
-static uint32_t climb(struct flame_tree *tree, const struct profile *profile, uint32_t process,
+static uint32_t climb(struct flame_stacks *tree, const struct profile *profile, uint32_t process,
 		      uint32_t stack)
 {
 	for (; !stack_is_root(stack); stack = profile_stack(profile, stack)->parent) {
@@ -140,8 +141,8 @@ static uint32_t climb(struct flame_tree *tree, const struct profile *profile, ui
 	return node_of_root(tree, profile_string(profile, process), stack);
 }
 
-uint32_t flame_tree_add(struct flame_tree *tree, struct profile *profile,
-			const struct sample *sample)
+uint32_t flame_stacks_add(struct flame_stacks *tree, struct profile *profile,
+			  const struct sample *sample)
 {
 	if (tree->source != profile)
 		change_source(tree, profile);
@@ -159,7 +160,7 @@ uint32_t flame_tree_add(struct flame_tree *tree, struct profile *profile,
 	return node;
 }
 
-static json_t *describe_functions(const struct flame_tree *tree)
+static json_t *describe_functions(const struct flame_stacks *tree)
 {
 	json_t *functions = json_array();
 
@@ -173,13 +174,13 @@ static json_t *describe_functions(const struct flame_tree *tree)
 	return functions;
 }
 
-static const struct edge *node_at(const struct flame_tree *tree, uint32_t id)
+static const struct edge *node_at(const struct flame_stacks *tree, uint32_t id)
 {
 	return intern_at(&tree->nodes, id);
 }
 
 /* A parent's id is below its children's, so two passes order the tree with no recursion. */
-uint32_t *flame_tree_encode(const struct flame_tree *tree, json_t *header, struct buffer *out)
+uint32_t *flame_stacks_encode(const struct flame_stacks *tree, json_t *header, struct buffer *out)
 {
 	uint32_t count = tree->nodes.count;
 	uint32_t *place = memory_allocate(count, sizeof(*place));

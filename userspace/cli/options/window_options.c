@@ -1,4 +1,4 @@
-#include "cli/options/selection_window.h"
+#include "cli/options/window_options.h"
 
 #include <sys/param.h>
 

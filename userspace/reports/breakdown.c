@@ -1,4 +1,4 @@
-#include "reports/tally.h"
+#include "reports/breakdown.h"
 
 #include "profile/resolver.h"
 
@@ -9,9 +9,9 @@ struct place {
 };
 
 struct builder {
-	struct tally *tally;
+	struct breakdown *breakdown;
 	const struct profile *profile;
-	struct tally_keys keys;
+	struct breakdown_keys keys;
 	uint32_t *node_of_stack; /* Those below @root are of earlier groups, and void. */
 	struct place *places;
 	frame_list path;
@@ -19,16 +19,16 @@ struct builder {
 	size_t first_row;
 };
 
-uint32_t tally_add_node(struct tally *tally, uint32_t parent, uint32_t frame)
+uint32_t breakdown_add_node(struct breakdown *breakdown, uint32_t parent, uint32_t frame)
 {
-	uint32_t id = tally->nodes.count;
-	struct tally_node node = { .parent = parent, .frame = frame };
+	uint32_t id = breakdown->nodes.count;
+	struct breakdown_node node = { .parent = parent, .frame = frame };
 
 	if (parent) {
-		node.next_sibling = tally->nodes.items[parent].first_child;
-		tally->nodes.items[parent].first_child = id;
+		node.next_sibling = breakdown->nodes.items[parent].first_child;
+		breakdown->nodes.items[parent].first_child = id;
 	}
-	array_push(&tally->nodes, node);
+	array_push(&breakdown->nodes, node);
 	return id;
 }
 
@@ -40,16 +40,17 @@ static uint32_t add_stack(struct builder *builder, uint32_t stack)
 	     stack = profile_stack(builder->profile, stack)->parent)
 		array_push(&builder->path, stack);
 	if (nodes[stack] < builder->root)
-		nodes[stack] = stack == ROOT_WHOLE ? builder->root
-						   : tally_add_node(builder->tally, builder->root,
-								    TALLY_TRUNCATED);
+		nodes[stack] = stack == ROOT_WHOLE
+				       ? builder->root
+				       : breakdown_add_node(builder->breakdown, builder->root,
+							    BREAKDOWN_TRUNCATED);
 
 	uint32_t node = nodes[stack];
 
 	while (builder->path.count) {
 		stack = builder->path.items[--builder->path.count];
-		node = nodes[stack] = tally_add_node(builder->tally, node,
-						     profile_stack(builder->profile, stack)->frame);
+		node = nodes[stack] = breakdown_add_node(
+			builder->breakdown, node, profile_stack(builder->profile, stack)->frame);
 	}
 	return node;
 }
@@ -59,28 +60,28 @@ static void add_sample(struct builder *builder, const struct sample *sample)
 	uint32_t node = add_stack(builder, sample->stack);
 
 	if (stack_is_root(sample->stack))
-		node = tally_add_node(builder->tally, node, 0);
-	amount_add(&builder->tally->nodes.items[node].self,
+		node = breakdown_add_node(builder->breakdown, node, 0);
+	amount_add(&builder->breakdown->nodes.items[node].self,
 		   (struct amount){ sample->count, sample->weight });
 }
 
 static void enter(struct builder *builder, uint32_t id)
 {
-	struct tally *tally = builder->tally;
-	struct tally_node *node = &tally->nodes.items[id];
+	struct breakdown *breakdown = builder->breakdown;
+	struct breakdown_node *node = &breakdown->nodes.items[id];
 
-	if (node->frame >= TALLY_CUT)
+	if (node->frame >= BREAKDOWN_CUT)
 		return;
 
 	uint32_t place_id = builder->keys.places[node->frame];
 	struct place *place = &builder->places[place_id];
 
 	if (place->row <= builder->first_row) {
-		array_push(&tally->rows, (struct tally_row){ builder->group, place_id });
-		place->row = tally->rows.count;
+		array_push(&breakdown->rows, (struct breakdown_row){ builder->group, place_id });
+		place->row = breakdown->rows.count;
 	}
 
-	struct tally_row *row = &tally->rows.items[place->row - 1];
+	struct breakdown_row *row = &breakdown->rows.items[place->row - 1];
 
 	node->outer = place->inside;
 	node->next_of_row = row->first_node;
@@ -90,25 +91,25 @@ static void enter(struct builder *builder, uint32_t id)
 
 static void leave(struct builder *builder, uint32_t id)
 {
-	struct tally *tally = builder->tally;
-	struct tally_node *node = &tally->nodes.items[id];
+	struct breakdown *breakdown = builder->breakdown;
+	struct breakdown_node *node = &breakdown->nodes.items[id];
 
 	amount_add(&node->total, node->self);
-	amount_add(&tally->nodes.items[node->parent].total, node->total);
-	if (node->frame >= TALLY_CUT)
+	amount_add(&breakdown->nodes.items[node->parent].total, node->total);
+	if (node->frame >= BREAKDOWN_CUT)
 		return;
 
 	struct place *place = &builder->places[builder->keys.places[node->frame]];
 
 	place->inside = node->outer;
 	if (!node->outer)
-		amount_add(&tally->rows.items[place->row - 1].total, node->total);
+		amount_add(&breakdown->rows.items[place->row - 1].total, node->total);
 }
 
 /* Depth first, by the nodes' own links: a stack may be deeper than ours could recurse. */
 static void add_rows(struct builder *builder)
 {
-	const struct tally_node *nodes = builder->tally->nodes.items;
+	const struct breakdown_node *nodes = builder->breakdown->nodes.items;
 
 	for (uint32_t id = nodes[builder->root].first_child; id;) {
 		enter(builder, id);
@@ -125,11 +126,12 @@ static void add_rows(struct builder *builder)
 	}
 }
 
-void tally_build(struct tally *tally, const struct query_result *result, struct tally_keys keys)
+void breakdown_build(struct breakdown *breakdown, const struct query_result *result,
+		     struct breakdown_keys keys)
 {
 	const struct profile *profile = result->profile;
 	struct builder builder = {
-		tally,
+		breakdown,
 		profile,
 		keys,
 		.node_of_stack = memory_allocate(profile->stacks.count, sizeof(uint32_t)),
@@ -143,21 +145,21 @@ void tally_build(struct tally *tally, const struct query_result *result, struct 
 	for (size_t i = 0; i < result->samples.count; i++) {
 		uint32_t group = keys.groups[result->samples.items[i].thread];
 
-		if (group != TALLY_LEFT_OUT) {
+		if (group != BREAKDOWN_LEFT_OUT) {
 			next[i] = first[group];
 			first[group] = i + 1;
 		}
 	}
-	*tally = (struct tally){ 0 };
+	*breakdown = (struct breakdown){ 0 };
 	/* Groups share some stacks, and graphs add nodes: moving them all would be slow. */
-	array_reserve(&tally->nodes, 2 * (size_t)profile->stacks.count);
-	array_reserve(&tally->rows, 2 * (size_t)profile->frames.count);
-	tally_add_node(tally, 0, 0);
+	array_reserve(&breakdown->nodes, 2 * (size_t)profile->stacks.count);
+	array_reserve(&breakdown->rows, 2 * (size_t)profile->frames.count);
+	breakdown_add_node(breakdown, 0, 0);
 	for (; builder.group < profile->threads.count; builder.group++) {
 		if (!first[builder.group])
 			continue;
-		builder.root = tally_add_node(tally, 0, 0);
-		builder.first_row = tally->rows.count;
+		builder.root = breakdown_add_node(breakdown, 0, 0);
+		builder.first_row = breakdown->rows.count;
 		for (size_t i = first[builder.group]; i; i = next[i - 1])
 			add_sample(&builder, &result->samples.items[i - 1]);
 		add_rows(&builder);
@@ -167,8 +169,8 @@ void tally_build(struct tally *tally, const struct query_result *result, struct 
 	array_release(&builder.path);
 }
 
-void tally_release(struct tally *tally)
+void breakdown_release(struct breakdown *breakdown)
 {
-	array_release(&tally->nodes);
-	array_release(&tally->rows);
+	array_release(&breakdown->nodes);
+	array_release(&breakdown->rows);
 }

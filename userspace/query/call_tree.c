@@ -1,4 +1,4 @@
-#include "query/tree.h"
+#include "query/call_tree.h"
 
 #include "base/array.h"
 

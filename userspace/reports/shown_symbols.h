@@ -14,7 +14,7 @@ struct shown_symbol {
 	uint32_t overload; /* Which of an image's like-named functions, if they are kept apart. */
 };
 
-struct symbol_table {
+struct shown_symbols {
 	struct intern symbols;
 	uint32_t *of_frame;
 };
@@ -24,12 +24,12 @@ enum overloads {
 	OVERLOADS_APART, /* As in perf, which gives each its own row under the same name. */
 };
 
-void symbol_table_build(struct symbol_table *table, struct profile *profile,
-			enum overloads overloads);
-void symbol_table_release(struct symbol_table *table);
+void shown_symbols_build(struct shown_symbols *table, struct profile *profile,
+			 enum overloads overloads);
+void shown_symbols_release(struct shown_symbols *table);
 
-static inline const struct shown_symbol *symbol_table_at(const struct symbol_table *table,
-							 uint32_t symbol)
+static inline const struct shown_symbol *shown_symbols_at(const struct shown_symbols *table,
+							  uint32_t symbol)
 {
 	return intern_at(&table->symbols, symbol);
 }

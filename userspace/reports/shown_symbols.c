@@ -1,4 +1,4 @@
-#include "reports/symbol_table.h"
+#include "reports/shown_symbols.h"
 
 #include "base/memory.h"
 #include "formats/shown.h"
@@ -35,8 +35,8 @@ static uint32_t *number_overloads(const struct profile *profile, enum overloads 
 	return numbers;
 }
 
-void symbol_table_build(struct symbol_table *table, struct profile *profile,
-			enum overloads overloads)
+void shown_symbols_build(struct shown_symbols *table, struct profile *profile,
+			 enum overloads overloads)
 {
 	AUTO(memory_release)
 	uint32_t *images = memory_allocate(profile->images.count, sizeof(*images));
@@ -58,7 +58,7 @@ void symbol_table_build(struct symbol_table *table, struct profile *profile,
 	}
 }
 
-void symbol_table_release(struct symbol_table *table)
+void shown_symbols_release(struct shown_symbols *table)
 {
 	intern_release(&table->symbols);
 	free(table->of_frame);

@@ -8,38 +8,40 @@
 #include "query/amount.h"
 #include "query/result.h"
 
-#define TALLY_TRUNCATED UINT32_MAX /* The frame that stands above a stack that is not whole. */
-#define TALLY_CUT (UINT32_MAX - 1) /* A frame that stands for some that were left out. */
-#define TALLY_LEFT_OUT UINT32_MAX  /* The group of a thread whose samples do not count. */
+#define BREAKDOWN_TRUNCATED UINT32_MAX /* The frame that stands above a stack that is not whole. \
+					*/
+#define BREAKDOWN_CUT (UINT32_MAX - 1) /* A frame that stands for some that were left out. */
+#define BREAKDOWN_LEFT_OUT UINT32_MAX  /* The group of a thread whose samples do not count. */
 
 /* Node 0 means none. A tree's root has no parent, and no frame. */
-struct tally_node {
+struct breakdown_node {
 	uint32_t parent, first_child, next_sibling;
 	uint32_t frame;
 	uint32_t outer;       /* The nearest node above that is of the same row. */
-	uint32_t next_of_row; /* A list from tally_row.first_node. */
+	uint32_t next_of_row; /* A list from breakdown_row.first_node. */
 	struct amount self, total;
 };
 
-struct tally_row {
+struct breakdown_row {
 	uint32_t group, place;
 	uint32_t first_node;
 	struct amount self;
 	struct amount total; /* A sample counts once, however often the row recurs in it. */
 };
 
-struct tally {
-	ARRAY(struct tally_node) nodes;
-	ARRAY(struct tally_row) rows; /* In order of their groups. */
+struct breakdown {
+	ARRAY(struct breakdown_node) nodes;
+	ARRAY(struct breakdown_row) rows; /* In order of their groups. */
 };
 
-struct tally_keys {
+struct breakdown_keys {
 	const uint32_t *groups; /* By thread. Less than the number of threads. */
 	const uint32_t *places; /* By frame. Less than the number of frames. */
 };
 
 /* A sample without a stack counts as frame 0, which is unknown code. */
-void tally_build(struct tally *tally, const struct query_result *result, struct tally_keys keys);
-void tally_release(struct tally *tally);
+void breakdown_build(struct breakdown *breakdown, const struct query_result *result,
+		     struct breakdown_keys keys);
+void breakdown_release(struct breakdown *breakdown);
 /* Adds a node that is a child of @parent, or a root if that is 0. */
-uint32_t tally_add_node(struct tally *tally, uint32_t parent, uint32_t frame);
+uint32_t breakdown_add_node(struct breakdown *breakdown, uint32_t parent, uint32_t frame);
