@@ -6,7 +6,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "elf/eh_frame.h"
+#include "elf/cfi_reader.h"
 #include "unwind/rows.h"
 #include "unwind/table.h"
 #include "unwind/walk.h"
@@ -199,16 +199,16 @@ static uint64_t compare_row(const struct subject *subject, uint64_t address, siz
 static void every_row_agrees_with_libdw(void **state)
 {
 	struct subject subject;
-	struct eh_function function;
+	struct cfi_function function;
 	size_t counts[VERDICTS] = { 0 };
 	uint32_t header[3], functions = 0;
 
 	subject_open(&subject, *state);
 	assert_null(unwind_table_build(subject.elf, SIZE_MAX, &subject.table));
 
-	AUTO(eh_frame_release) struct eh_frame frame = eh_frame_open(subject.elf);
+	AUTO(cfi_reader_release) struct cfi_reader frame = cfi_reader_open_eh_frame(subject.elf);
 
-	for (; eh_frame_next(&frame, &function); functions++) {
+	for (; cfi_reader_next(&frame, &function); functions++) {
 		for (uint64_t at = function.address; at < function.address + function.size;)
 			at = compare_row(&subject, at, counts);
 	}
@@ -231,7 +231,7 @@ static void every_row_agrees_with_libdw(void **state)
 static void followed_code_agrees_with_its_hidden_eh_frame(void **state)
 {
 	struct subject subject, truth;
-	struct eh_function function;
+	struct cfi_function function;
 	size_t found = 0, wrong = 0, total = 0;
 
 	subject_open(&truth, *state);
@@ -241,9 +241,9 @@ static void followed_code_agrees_with_its_hidden_eh_frame(void **state)
 	assert_null(unwind_table_build(truth.elf, SIZE_MAX, &truth.table));
 	assert_null(unwind_table_build(subject.elf, SIZE_MAX, &subject.table));
 
-	AUTO(eh_frame_release) struct eh_frame frame = eh_frame_open(truth.elf);
+	AUTO(cfi_reader_release) struct cfi_reader frame = cfi_reader_open_eh_frame(truth.elf);
 
-	while (eh_frame_next(&frame, &function)) {
+	while (cfi_reader_next(&frame, &function)) {
 		for (uint64_t at = function.address; at < function.address + function.size; at++) {
 			struct unwind_rule ours = our_rule(&subject, at),
 					   real = our_rule(&truth, at);

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "elf/eh_frame.h"
+#include "elf/cfi_reader.h"
 #include "elf/go_table.h"
 #include "elf/plt.h"
 #include "elf/symbol_section.h"
@@ -102,10 +102,11 @@ static void add_plt_stubs(struct candidates *candidates)
 
 static void add_fdes(struct candidates *candidates)
 {
-	AUTO(eh_frame_release) struct eh_frame frame = eh_frame_open(candidates->elf);
-	struct eh_function function;
+	AUTO(cfi_reader_release)
+	struct cfi_reader frame = cfi_reader_open_eh_frame(candidates->elf);
+	struct cfi_function function;
 
-	while (!candidates->overflowed && eh_frame_next(&frame, &function))
+	while (!candidates->overflowed && cfi_reader_next(&frame, &function))
 		add(candidates, function.address, function.size,
 		    (struct candidate){ .origin = ORIGIN_FDE });
 }

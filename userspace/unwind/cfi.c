@@ -2,7 +2,7 @@
 #include <dwarf.h>
 #include <sys/param.h>
 
-#include "elf/eh_frame.h"
+#include "elf/cfi_reader.h"
 #include "unwind/expression.h"
 #include "unwind/sources.h"
 
@@ -39,7 +39,7 @@ struct frame_state {
 
 struct machine {
 	struct rows *rows;
-	const struct eh_common *common;
+	const struct cfi_common *common;
 	uint64_t address, end;
 	struct frame_state now, initial;
 	struct frame_state remembered[MAX_REMEMBERED];
@@ -270,9 +270,9 @@ static bool run(struct machine *machine, struct cursor in)
 	return good;
 }
 
-static void add_function(struct machine *machine, const struct eh_function *function)
+static void add_function(struct machine *machine, const struct cfi_function *function)
 {
-	const struct eh_common *common = function->common;
+	const struct cfi_common *common = function->common;
 
 	if (!rows_begin(machine->rows, function->address, function->size))
 		return;
@@ -293,10 +293,10 @@ static void add_function(struct machine *machine, const struct eh_function *func
 
 void rows_from_eh_frame(struct rows *rows)
 {
-	AUTO(eh_frame_release) struct eh_frame frame = eh_frame_open(rows->elf);
+	AUTO(cfi_reader_release) struct cfi_reader frame = cfi_reader_open_eh_frame(rows->elf);
 	struct machine machine = { rows };
-	struct eh_function function;
+	struct cfi_function function;
 
-	while (!rows_are_over_limit(rows) && eh_frame_next(&frame, &function))
+	while (!rows_are_over_limit(rows) && cfi_reader_next(&frame, &function))
 		add_function(&machine, &function);
 }

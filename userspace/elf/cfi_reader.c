@@ -1,4 +1,4 @@
-#include "elf/eh_frame.h"
+#include "elf/cfi_reader.h"
 
 #include <dwarf.h>
 
@@ -61,27 +61,27 @@ static struct elf_range locate_by_header(const struct elf_file *elf, uint64_t *c
 	return elf_file_range_at(elf, address, 0);
 }
 
-struct eh_frame eh_frame_open(const struct elf_file *elf)
+struct cfi_reader cfi_reader_open_eh_frame(const struct elf_file *elf)
 {
 	const struct elf_section *section = elf_file_section(elf, ".eh_frame");
-	struct eh_frame frame = {
+	struct cfi_reader entries = {
 		.functions_left = UINT64_MAX,
-		.commons = INTERN_MAP(struct eh_common, code_factor),
+		.commons = INTERN_MAP(struct cfi_common, code_factor),
 		.current.position = UINT64_MAX,
 	};
 
-	frame.reader = elf_reader_stream(
-		elf, section ? section->range : locate_by_header(elf, &frame.functions_left));
-	return frame;
+	entries.reader = elf_reader_stream(
+		elf, section ? section->range : locate_by_header(elf, &entries.functions_left));
+	return entries;
 }
 
-void eh_frame_release(struct eh_frame *frame)
+void cfi_reader_release(struct cfi_reader *entries)
 {
-	elf_reader_release(&frame->reader);
-	intern_release(&frame->commons);
+	elf_reader_release(&entries->reader);
+	intern_release(&entries->commons);
 }
 
-static bool read_augmentation(struct cursor *in, const char *letters, struct eh_common *common)
+static bool read_augmentation(struct cursor *in, const char *letters, struct cfi_common *common)
 {
 	struct cursor data;
 	uint64_t size, personality;
@@ -105,9 +105,9 @@ static bool read_augmentation(struct cursor *in, const char *letters, struct eh_
 	return good;
 }
 
-static void read_common(struct eh_frame *frame, uint64_t position, struct cursor in)
+static void read_common(struct cfi_reader *entries, uint64_t position, struct cursor in)
 {
-	struct eh_common common = { .position = position };
+	struct cfi_common common = { .position = position };
 	const char *augmentation;
 	uint8_t version;
 
@@ -116,27 +116,27 @@ static void read_common(struct eh_frame *frame, uint64_t position, struct cursor
 	    !cursor_string(&in, &augmentation) || !cursor_uleb(&in, &common.code_factor) ||
 	    !cursor_sleb(&in, &common.data_factor) || !cursor_uleb(&in, &common.return_column) ||
 	    (augmentation[0] && !read_augmentation(&in, augmentation, &common)) ||
-	    in.left > sizeof(common.instructions) || frame->commons.count >= MAX_COMMONS)
+	    in.left > sizeof(common.instructions) || entries->commons.count >= MAX_COMMONS)
 		return;
 	common.instruction_size = in.left;
 	cursor_read(&in, common.instructions, in.left);
-	intern_add(&frame->commons, &common);
+	intern_add(&entries->commons, &common);
 }
 
-static bool select_common(struct eh_frame *frame, uint64_t position)
+static bool select_common(struct cfi_reader *entries, uint64_t position)
 {
-	if (frame->current.position == position)
+	if (entries->current.position == position)
 		return true;
 
-	uint32_t id = intern_find(&frame->commons, &position);
+	uint32_t id = intern_find(&entries->commons, &position);
 
 	if (id != INTERN_ABSENT)
-		frame->current = *(struct eh_common *)intern_at(&frame->commons, id);
+		entries->current = *(struct cfi_common *)intern_at(&entries->commons, id);
 	return id != INTERN_ABSENT;
 }
 
-static bool read_function(const struct eh_common *common, uint64_t here, struct cursor in,
-			  struct eh_function *out)
+static bool read_function(const struct cfi_common *common, uint64_t here, struct cursor in,
+			  struct cfi_function *out)
 {
 	uint64_t skipped;
 
@@ -150,27 +150,27 @@ static bool read_function(const struct eh_common *common, uint64_t here, struct 
 	return out->size && out->address + out->size > out->address;
 }
 
-bool eh_frame_next(struct eh_frame *frame, struct eh_function *out)
+bool cfi_reader_next(struct cfi_reader *entries, struct cfi_function *out)
 {
 	uint32_t length, distance;
 
-	while (frame->functions_left &&
-	       elf_reader_read(&frame->reader, frame->position, &length, sizeof(length)) &&
+	while (entries->functions_left &&
+	       elf_reader_read(&entries->reader, entries->position, &length, sizeof(length)) &&
 	       length <= MAX_ENTRY_BYTES) {
-		uint64_t start = frame->position, body = start + sizeof(length);
-		struct cursor in = elf_reader_view(&frame->reader, body, length);
+		uint64_t start = entries->position, body = start + sizeof(length);
+		struct cursor in = elf_reader_view(&entries->reader, body, length);
 
 		if (in.left < length || !cursor_u32(&in, &distance))
 			break;
-		frame->position = body + length;
+		entries->position = body + length;
 		if (!distance) {
-			read_common(frame, start, in);
+			read_common(entries, start, in);
 			continue;
 		}
-		frame->functions_left--;
-		if (distance <= body && select_common(frame, body - distance) &&
-		    read_function(&frame->current,
-				  frame->reader.range.address + body + sizeof(distance), in, out))
+		entries->functions_left--;
+		if (distance <= body && select_common(entries, body - distance) &&
+		    read_function(&entries->current,
+				  entries->reader.range.address + body + sizeof(distance), in, out))
 			return true;
 	}
 	return false;

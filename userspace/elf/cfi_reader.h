@@ -5,7 +5,7 @@
 #include "elf/elf_reader.h"
 
 /* A CIE: what FDEs have in common. */
-struct eh_common {
+struct cfi_common {
 	uint64_t position;
 	uint64_t code_factor;
 	int64_t data_factor;
@@ -18,23 +18,23 @@ struct eh_common {
 };
 
 /* An FDE. It holds until the next is read. */
-struct eh_function {
+struct cfi_function {
 	uint64_t address;
 	uint64_t size;
-	const struct eh_common *common;
+	const struct cfi_common *common;
 	struct cursor instructions;
 };
 
-struct eh_frame {
+struct cfi_reader {
 	struct elf_reader reader;
 	uint64_t position;
 	uint64_t functions_left;
 	struct intern commons;
-	struct eh_common current; /* Neighbours mostly share theirs. */
+	struct cfi_common current; /* Neighbours mostly share theirs. */
 };
 
 /* It has no entries if the file has no .eh_frame. */
-struct eh_frame eh_frame_open(const struct elf_file *elf);
-void eh_frame_release(struct eh_frame *frame);
+struct cfi_reader cfi_reader_open_eh_frame(const struct elf_file *elf);
+void cfi_reader_release(struct cfi_reader *entries);
 /* Skips entries that are damaged, and stops where the next cannot be found. */
-bool eh_frame_next(struct eh_frame *frame, struct eh_function *out);
+bool cfi_reader_next(struct cfi_reader *entries, struct cfi_function *out);
