@@ -2,7 +2,7 @@
 
 import re
 
-from support import Stacks, run
+from support import WORKLOADS, Stacks, run
 
 FLAGS = ("-O2", "-fomit-frame-pointer")
 
@@ -34,6 +34,13 @@ def after_warm_up(program, *arguments):
     if not link.is_symlink():
         link.symlink_to(program)
     return "sh", "-c", f'{program} plain && sleep 0.3 && exec {link} "$@"', "sh", *arguments
+
+
+def line_marked(source, comment):
+    """Returns FILE:LINE for the line of a workload that has this comment."""
+    lines = (WORKLOADS / source).read_text().splitlines()
+    return next(f"{source}:{number}" for number, text in enumerate(lines, 1)
+                if f"/* {comment} */" in text)
 
 
 def strip(program, directory):

@@ -171,6 +171,65 @@ static void lines_follow_their_code_when_it_moves(void **state)
 	}
 }
 
+/* The function numbered @index has line 10 from @first on, and line 20 a further 16 bytes on. */
+static void add_two_lines(struct jitdump_fixture *dump, uint64_t index, uint64_t first)
+{
+	const struct jitdump_row rows[] = { { 0x1000 * index + first, 10, "a.c" },
+					    { 0x1000 * index + first + 16, 20, "a.c" } };
+
+	jitdump_fixture_debug(dump, 0x1000 * index, rows, COUNT_OF(rows));
+}
+
+static void a_module_from_llvm_has_its_lines_first_and_64_bytes_late(void **state)
+{
+	struct jitdump_fixture dump = { 0 };
+
+	jitdump_fixture_header(&dump, 0, 0);
+	for (uint64_t i = 1; i <= 500; i++)
+		add_two_lines(&dump, i, 64);
+	for (uint64_t i = 1; i <= 500; i++)
+		jitdump_fixture_load(&dump, 1, 0x1000 * i, 0x100, "function", true);
+
+	AUTO(reading_release) struct reading *reading = start_dump(&dump);
+
+	for (uint64_t i = 1; i <= 500; i++) {
+		assert_int_equal(line_at(reading, 0x1000 * i).line, 10);
+		assert_int_equal(line_at(reading, 0x1000 * i + 16).line, 20);
+	}
+}
+
+static void a_line_at_64_by_chance_stays_where_it_is(void **state)
+{
+	const uint64_t firsts[] = { 32, 64, 96, 64 };
+	struct jitdump_fixture dump = { 0 };
+
+	jitdump_fixture_header(&dump, 0, 0);
+	for (uint64_t i = 1; i <= COUNT_OF(firsts); i++) {
+		add_two_lines(&dump, i, firsts[i - 1]);
+		jitdump_fixture_load(&dump, 1, 0x1000 * i, 0x100, "method", false);
+	}
+
+	AUTO(reading_release) struct reading *reading = start_dump(&dump);
+
+	for (uint64_t i = 1; i <= COUNT_OF(firsts); i++) {
+		assert_int_equal(line_at(reading, 0x1000 * i + firsts[i - 1] - 1).line, 0);
+		assert_int_equal(line_at(reading, 0x1000 * i + firsts[i - 1]).line, 10);
+	}
+}
+
+static void lines_that_no_code_follows_are_not_kept_for_ever(void **state)
+{
+	struct jitdump_fixture dump = { 0 };
+
+	jitdump_fixture_header(&dump, 0, 0);
+	for (uint64_t i = 1; i <= 50000; i++)
+		add_two_lines(&dump, i, 0);
+
+	AUTO(reading_release) struct reading *reading = start_dump(&dump);
+
+	assert_in_range(code_reader_progress(reading->reader).memory, 1 << 19, 1100 << 10);
+}
+
 static void huge_records_are_read_in_little_memory(void **state)
 {
 	static struct jitdump_row rows[20000];
@@ -303,6 +362,9 @@ int main(void)
 		cmocka_unit_test(a_jitdump_names_code_as_of_a_time),
 		cmocka_unit_test(a_jitdump_timed_by_the_tsc_gives_the_newest_name),
 		cmocka_unit_test(lines_follow_their_code_when_it_moves),
+		cmocka_unit_test(a_module_from_llvm_has_its_lines_first_and_64_bytes_late),
+		cmocka_unit_test(a_line_at_64_by_chance_stays_where_it_is),
+		cmocka_unit_test(lines_that_no_code_follows_are_not_kept_for_ever),
 		cmocka_unit_test(huge_records_are_read_in_little_memory),
 		cmocka_unit_test(a_record_of_impossible_size_ends_the_file),
 		cmocka_unit_test(a_perf_map_is_read_as_each_runtime_spells_it),

@@ -53,6 +53,8 @@ void code_reader_destroy(struct code_reader *reader)
 	if (!reader)
 		return;
 	buffer_release(&reader->unit);
+	if (reader->format->release)
+		reader->format->release(reader->state);
 	free(reader->state);
 	free(reader);
 }
@@ -161,6 +163,8 @@ struct code_progress code_reader_progress(const struct code_reader *reader)
 	struct code_progress progress = reader->progress;
 
 	progress.memory = sizeof(*reader) + format->state_size + reader->unit.capacity;
+	if (format->extra_memory)
+		progress.memory += format->extra_memory(reader->state);
 	progress.is_cut =
 		reader->unit_size || (format->is_mid_entry && format->is_mid_entry(reader->state));
 	return progress;

@@ -52,6 +52,9 @@ struct code_format {
 	bool (*recognises)(struct cursor head);
 
 	size_t state_size; /* The state starts zeroed. */
+	/* A state that allocates has these two. */
+	size_t (*extra_memory)(const void *state);
+	void (*release)(void *state);
 	/* A text format has this. The line has no white space at either end. */
 	void (*parse_line)(struct code_reader *reader, void *state, char *line);
 	/* A binary one has these. Given a record's first bytes, how long it is at least. */

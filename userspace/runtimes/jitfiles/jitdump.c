@@ -1,21 +1,28 @@
 /* jitdump: a header, then timed records of code being loaded and moved, in either byte order. */
 #include <byteswap.h>
 #include <sys/param.h>
+#include <uthash.h>
 
 #include "base/buffer.h"
+#include "base/memory.h"
 #include "runtimes/jitfiles/code_reader.h"
 
 #define MAGIC UINT32_C(0x4a695444)
 #define FLAG_TIMES_ARE_TSC 1
-/* V8 alone pads its header so, and adds to each line's address the size of an ELF header. */
+/*
+ * V8 and LLVM add to each line's address the size of the ELF header that `perf inject` will put
+ * before the code. The specification does not, nor does perf's own JVMTI agent.
+ */
+#define LINE_BIAS 64
+/* V8 alone fills the padding of its header so. */
 #define V8_PADDING UINT32_C(0xdeadbeef)
-#define V8_LINE_BIAS 64
 
 enum {
 	FILE_HEADER_SIZE = 40,
 	RECORD_HEADER_SIZE = 16,
 	/* A row of two ULEB numbers and an empty file name. */
 	LINE_ROW_LIMIT = 16,
+	WAITING_BYTES_LIMIT = 1 << 20,
 };
 
 enum record_kind {
@@ -24,16 +31,70 @@ enum record_kind {
 	RECORD_DEBUG,
 };
 
+/* A debug record that awaits its load. LLVM's ORC writes those of a whole module first. */
+struct waiting_lines {
+	uint64_t address;
+	UT_hash_handle hh;
+	size_t size;
+	uint8_t rows[];
+};
+
 struct jitdump {
 	bool has_header;
 	bool is_swapped;
 	bool has_monotonic_times;
-	uint64_t line_bias;
-	/* From a debug record, for the load that follows it. */
-	uint64_t lines_address;
-	size_t lines_size;
-	uint8_t lines[CODE_LINES_LIMIT];
+	bool is_from_v8;
+	int64_t bias_votes; /* Debug records that began at LINE_BIAS, less those that did not. */
+	struct waiting_lines *waiting; /* The oldest first. */
+	size_t waiting_bytes;
 };
+
+static void drop_lines(struct jitdump *dump, struct waiting_lines *lines)
+{
+	if (!lines)
+		return;
+	HASH_DEL(dump->waiting, lines);
+	dump->waiting_bytes -= sizeof(*lines) + lines->size;
+	free(lines);
+}
+
+static struct waiting_lines *find_lines(struct jitdump *dump, uint64_t address)
+{
+	struct waiting_lines *lines;
+
+	HASH_FIND(hh, dump->waiting, &address, sizeof(address), lines);
+	return lines;
+}
+
+static void keep_lines(struct jitdump *dump, uint64_t address, const struct buffer *rows)
+{
+	drop_lines(dump, find_lines(dump, address));
+	if (!rows->size)
+		return;
+
+	struct waiting_lines *lines = memory_allocate(1, sizeof(*lines) + rows->size);
+
+	lines->address = address;
+	lines->size = rows->size;
+	memcpy(lines->rows, rows->bytes, rows->size);
+	dump->waiting_bytes += sizeof(*lines) + lines->size;
+	while (dump->waiting && dump->waiting_bytes > WAITING_BYTES_LIMIT)
+		drop_lines(dump, dump->waiting);
+	HASH_ADD(hh, dump->waiting, address, sizeof(address), lines);
+}
+
+static size_t extra_memory(const void *state)
+{
+	return ((const struct jitdump *)state)->waiting_bytes;
+}
+
+static void release(void *state)
+{
+	struct jitdump *dump = state;
+
+	while (dump->waiting)
+		drop_lines(dump, dump->waiting);
+}
 
 static bool read_u32(const struct jitdump *dump, struct cursor *in, uint32_t *out)
 {
@@ -92,7 +153,7 @@ static bool parse_header(struct jitdump *dump, struct cursor in)
 		return false;
 	dump->has_header = true;
 	dump->has_monotonic_times = !(flags & FLAG_TIMES_ARE_TSC);
-	dump->line_bias = padding == V8_PADDING ? V8_LINE_BIAS : 0;
+	dump->is_from_v8 = padding == V8_PADDING;
 	return true;
 }
 
@@ -102,24 +163,45 @@ static bool skip_to_addresses(struct cursor *in)
 	return cursor_skip(in, 16);
 }
 
-static bool parse_load(struct jitdump *dump, struct cursor in, struct code_event *event)
+static bool parse_load(struct code_reader *reader, struct jitdump *dump, struct cursor in,
+		       struct code_event event)
 {
-	if (!skip_to_addresses(&in) || !read_u64(dump, &in, &event->address) ||
-	    !read_u64(dump, &in, &event->size) || !cursor_skip(&in, 8) ||
-	    !cursor_string(&in, &event->name))
+	if (!skip_to_addresses(&in) || !read_u64(dump, &in, &event.address) ||
+	    !read_u64(dump, &in, &event.size) || !cursor_skip(&in, 8) ||
+	    !cursor_string(&in, &event.name))
 		return false;
-	if (dump->lines_address == event->address) {
-		event->lines = cursor_over(dump->lines, dump->lines_size);
-		dump->lines_size = 0;
-	}
+
+	struct waiting_lines *lines = find_lines(dump, event.address);
+
+	if (lines)
+		event.lines = cursor_over(lines->rows, lines->size);
+	code_reader_emit(reader, event);
+	drop_lines(dump, lines);
 	return true;
 }
 
-static bool parse_move(const struct jitdump *dump, struct cursor in, struct code_event *event)
+static bool parse_move(struct code_reader *reader, const struct jitdump *dump, struct cursor in,
+		       struct code_event event)
 {
-	event->kind = CODE_MOVE;
-	return skip_to_addresses(&in) && read_u64(dump, &in, &event->old_address) &&
-	       read_u64(dump, &in, &event->address) && read_u64(dump, &in, &event->size);
+	event.kind = CODE_MOVE;
+	if (!skip_to_addresses(&in) || !read_u64(dump, &in, &event.old_address) ||
+	    !read_u64(dump, &in, &event.address) || !read_u64(dump, &in, &event.size))
+		return false;
+	code_reader_emit(reader, event);
+	return true;
+}
+
+/*
+ * Nothing in its header tells LLVM from other writers. But its first line is always for a
+ * function's first byte, and so stands at exactly the bias, which a JVM's does only now and then.
+ */
+static uint64_t judge_line_bias(struct jitdump *dump, uint64_t code, struct cursor rows)
+{
+	uint64_t first;
+
+	if (read_u64(dump, &rows, &first))
+		dump->bias_votes += first - code == LINE_BIAS ? 1 : -1;
+	return dump->is_from_v8 || dump->bias_votes > 0 ? LINE_BIAS : 0;
 }
 
 static void append_row(struct buffer *rows, uint64_t offset, uint32_t line, const char *file)
@@ -133,19 +215,21 @@ static bool parse_debug(struct jitdump *dump, struct cursor in)
 {
 	AUTO(buffer_release) struct buffer rows = { 0 };
 	const char *file, *last_file = "";
-	uint64_t count, address, last_offset = 0;
+	uint64_t code, count, address, last_offset = 0;
 	uint32_t line, last_line = 0;
 
-	dump->lines_size = 0;
-	if (!read_u64(dump, &in, &dump->lines_address) || !read_u64(dump, &in, &count))
+	if (!read_u64(dump, &in, &code) || !read_u64(dump, &in, &count))
 		return false;
+
+	uint64_t bias = count ? judge_line_bias(dump, code, in) : 0;
+
 	for (; count; count--) {
 		if (!read_u64(dump, &in, &address) || !read_u32(dump, &in, &line) ||
 		    !cursor_skip(&in, 4) || !cursor_string(&in, &file) ||
-		    rows.size + strlen(file) + 2 * (size_t)LINE_ROW_LIMIT > sizeof(dump->lines))
+		    rows.size + strlen(file) + 2 * (size_t)LINE_ROW_LIMIT > CODE_LINES_LIMIT)
 			break;
 
-		uint64_t offset = address - dump->line_bias - dump->lines_address;
+		uint64_t offset = address - bias - code;
 		/* The specification's shorthand for the file of the entry before. */
 		bool is_same_file = strcmp(file, "\xff") == 0 || strcmp(file, last_file) == 0;
 
@@ -162,9 +246,7 @@ static bool parse_debug(struct jitdump *dump, struct cursor in)
 	/* The last line that was read must not spread over the code of those that were not. */
 	if (count)
 		append_row(&rows, last_offset + 1, 0, "");
-	if (rows.size)
-		memcpy(dump->lines, rows.bytes, rows.size);
-	dump->lines_size = rows.size;
+	keep_lines(dump, code, &rows);
 	return true;
 }
 
@@ -182,12 +264,10 @@ static bool parse_record(struct code_reader *reader, void *state, struct cursor 
 		return false;
 	if (dump->has_monotonic_times && time <= INT64_MAX)
 		event.time_ns = (int64_t)time;
-	if ((kind == RECORD_LOAD && !parse_load(dump, in, &event)) ||
-	    (kind == RECORD_MOVE && !parse_move(dump, in, &event)) ||
+	if ((kind == RECORD_LOAD && !parse_load(reader, dump, in, event)) ||
+	    (kind == RECORD_MOVE && !parse_move(reader, dump, in, event)) ||
 	    (kind == RECORD_DEBUG && !parse_debug(dump, in)))
 		code_reader_skip(reader);
-	else if (kind == RECORD_LOAD || kind == RECORD_MOVE)
-		code_reader_emit(reader, event);
 	return true;
 }
 
@@ -198,6 +278,8 @@ const struct code_format jitdump_format = {
 	.is_mapped = true,
 	.recognises = recognises,
 	.state_size = sizeof(struct jitdump),
+	.extra_memory = extra_memory,
+	.release = release,
 	.record_size = record_size,
 	.parse_record = parse_record,
 };
