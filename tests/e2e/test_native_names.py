@@ -108,4 +108,5 @@ def test_rust_is_demangled_in_both_schemes(workload, record):
         stacks = user_stacks(record(workload("mangled.rs", "-O", *flags, compiler="rustc")))
         assert_stacks(stacks, ".*total.*", "_start;...;mangled::main;mangled::shop::total$")
         names = {name for stack in stacks for name in stack.frames}
+        assert "<mangled::Größe as core::ops::drop::Drop>::drop" in names
         assert not [name for name in names if re.search(r"^_[RZ]N|::h\w{16}", name)]

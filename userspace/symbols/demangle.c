@@ -6,6 +6,7 @@
 #include <libiberty/demangle.h>
 
 #include "elf/elf_reader.h"
+#include "symbols/rust_escapes.h"
 
 #define ELLIPSIS "..."
 
@@ -32,8 +33,11 @@ static void write_name(const char *symbol, struct output *output)
 {
 	/* Rust goes first, as its legacy names are valid C++ names too. */
 	if (symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R')) {
-		if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, output))
+		if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, output)) {
+			if (symbol[1] == 'Z')
+				rust_finish_unescaping(output->text);
 			return;
+		}
 		output->length = 0;
 		/* The limit would refuse every symbol over 1 KiB. Ours are short enough. */
 		if (cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, append, output))
