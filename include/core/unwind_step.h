@@ -1,21 +1,9 @@
-/*
- * One step from a frame to its caller, compiled both into the sampler and for the host.
- *
- * The includer defines struct unwind_source and the two functions declared below, which are the
- * only way to memory. Neither a table nor a stack is trusted.
- */
+/* One step from a frame to its caller, compiled both into the sampler and for the host. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "core/unwind_state.h"
+#include "core/unwind_go.h"
+#include "core/unwind_source.h"
 #include "core/unwind_table.h"
-
-struct unwind_source;
-
-/* The word at @position of the current file's table, or 0 past its end. */
-UNWIND_INLINE __u32 unwind_table_word(struct unwind_source *source, __u32 position);
-UNWIND_INLINE bool unwind_read_stack(struct unwind_source *source, __u64 address, __u64 *out);
 
 /* The code of the last row at or before @offset, which lies in the page numbered @page. */
 UNWIND_INLINE __u32 unwind_find_code(struct unwind_source *source, __u32 page, __u32 offset)
@@ -189,14 +177,30 @@ UNWIND_INLINE enum unwind_outcome unwind_step(struct unwind_source *source,
 					      struct unwind_state *state,
 					      const struct unwind_rule *rule)
 {
+	__u64 pc, sp;
+
 	switch (rule->kind) {
+	case UNWIND_OFFSET:
+	case UNWIND_INDIRECT:
+		break;
 	case UNWIND_CLONE:
 		if (state->all_registers && !state->registers[REGISTER_AX])
 			return UNWIND_WHOLE;
-		__attribute__((fallthrough));
-	case UNWIND_OFFSET:
-	case UNWIND_INDIRECT:
-		return unwind_by_offset(source, state, rule);
+		break;
+	case UNWIND_GO_SCHEDULE:
+		state->registers[REGISTER_GOROUTINE] = 0;
+		break;
+	case UNWIND_GO_MORESTACK: {
+		enum go_origin origin = go_find_origin(source, state, &pc, &sp);
+
+		if (origin == GO_ORIGIN_THIS_STACK)
+			break;
+		if (origin != GO_ORIGIN_GOROUTINE)
+			return origin == GO_ORIGIN_NONE ? UNWIND_WHOLE : UNWIND_UNREADABLE_STACK;
+		state->fp_place = state->bx_place = UNWIND_LOST;
+		state->scratch_lost = true;
+		return unwind_enter(state, pc, sp, false);
+	}
 	case UNWIND_NO_INFO:
 		return unwind_by_frame_pointer(source, state);
 	case UNWIND_SIGNAL:
@@ -206,4 +210,5 @@ UNWIND_INLINE enum unwind_outcome unwind_step(struct unwind_source *source,
 	default:
 		return UNWIND_UNSUPPORTED_RULE;
 	}
+	return unwind_by_offset(source, state, rule);
 }

@@ -38,6 +38,10 @@ enum unwind_kind {
 	UNWIND_INDIRECT, /* CFA = *(base + offset + index * word) + addend */
 	/* Just after clone's system call: outermost in the child, UNWIND_OFFSET in the parent. */
 	UNWIND_CLONE,
+	/* Go's morestack: UNWIND_OFFSET until it has left the goroutine's stack. */
+	UNWIND_GO_MORESTACK,
+	/* UNWIND_OFFSET, in the function under which a thread takes up another goroutine. */
+	UNWIND_GO_SCHEDULE,
 };
 
 /* Values of unwind_rule.fp_slot and bx_slot other than a count of words below the CFA. */

@@ -144,6 +144,35 @@ def test_program_built_without_unwind_tables_is_whole(workload, record):
                   f"{MAIN};variable;big;spin;leaf")
 
 
+@pytest.mark.parametrize("compiler, flags", [("gcc", ()), ("clang", ("-gz",))])
+def test_debug_frame_stands_in_for_eh_frame(workload, record, compiler, flags):
+    program = workload("jump_table.c", *FLAGS, "-g", "-fno-asynchronous-unwind-tables", *flags,
+                       compiler=compiler)
+    assert_stacks(user_stacks(record(program)), "leaf", f"{MAIN};dispatch;leaf")
+
+
+@pytest.mark.parametrize("kind, size, label", [
+    (".type count_down, @function", ".size count_down, . - count_down", "1"),
+    (".type count_down, @function", "", "1"),
+    ("", "", "1"),
+    ("", "", "count_down.loop"),
+], ids=["sized", "typed", "bare", "named-label"])
+def test_small_assembly_function_is_whole_and_named(workload, record, tmp_path, kind, size, label):
+    source, library = tmp_path / "count.s", tmp_path / "libcount.so"
+    source.write_text(f"""
+        .globl count_down
+        {kind}
+        count_down: push %rbx; mov $3000000, %ebx
+        {label}: dec %ebx; jnz {label.replace("1", "1b")}
+        pop %rbx; ret
+        {size}
+        .section .note.GNU-stack, ""
+        """)
+    run("gcc", "-shared", source, "-o", library)
+    stacks = user_stacks(record(workload("calls_assembly.c", *FLAGS, library)))
+    assert_stacks(stacks, "count_down(.loop)?", f"{MAIN};count_down(.loop)?$")
+
+
 @pytest.mark.parametrize("go", ["/usr/lib/go-1.19/bin/go", "go"])
 @pytest.mark.parametrize("cgo", [0, 1])
 def test_stripped_go_is_named_and_whole(record, tmp_path, go, cgo):
@@ -165,9 +194,15 @@ def test_stripped_go_is_named_and_whole(record, tmp_path, go, cgo):
                   least=10, share=0.9)
     assert_stacks(stacks, "runtime.gosched_m", "runtime.mcall;runtime.gosched_m")
     assert_stacks(stacks, "runtime.copystack", "runtime.(morestack;runtime.newstack|goexit)")
+    assert_stacks(stacks.holding("runtime.newstack"), "runtime.copystack",
+                  "runtime.goexit;...;runtime.morestack;runtime.newstack;runtime.copystack")
+    assert_stacks(stacks.holding("runtime.newstack"), "main.descend",
+                  "runtime.goexit;main.grow.func1(;main.descend)+;runtime.morestack")
     if cgo:
-        assert_stacks(stacks, "main.callC", f"{main};main.callC;...;runtime.asmcgocall;[^;]+",
-                      share=0.9)
+        # On a busy machine a call outlasts its processor, and winning one back takes any time.
+        calls = stacks.where(lambda stack: "runtime.exitsyscall" not in stack.frames)
+        assert_stacks(calls, "main.callC", f"{main};main.callC;...;runtime.asmcgocall;[^;]+",
+                      share=0.95)
 
 
 def many_rows(count):

@@ -223,6 +223,37 @@ struct cursor fixture_add_sample_eh_frame(struct elf_fixture *fixture)
 	return fixture_add_eh_frame(fixture, fdes, COUNT_OF(fdes));
 }
 
+static void add_debug_entry(struct buffer *out, size_t width, uint64_t id, struct cursor rest)
+{
+	uint64_t length = width + rest.left;
+
+	if (width == sizeof(uint64_t))
+		buffer_u32(out, UINT32_MAX);
+	buffer_append(out, &length, width);
+	buffer_append(out, &id, width);
+	buffer_append(out, rest.at, rest.left);
+}
+
+void fixture_write_sample_debug_frame(struct buffer *out)
+{
+	static const struct cursor version_1 = BYTES("\1\0\1\x78\x10\x0c\7\x08\x90\1");
+	static const struct cursor version_4 = BYTES("\4\0\x08\0\1\x78\x10\x0c\7\x08\x90\1");
+	/* An address, a size, and DW_CFA_def_cfa_offset. */
+	static const uint64_t functions[][3] = { { FIXTURE_TEXT + 0x40, 16, 0x400e },
+						 { 0, FIXTURE_TEXT + 16, 0x400e },
+						 { FIXTURE_TEXT + 0x90, 16, 0x180e },
+						 { FIXTURE_TEXT + 0xa0, 16, 0x280e } };
+
+	add_debug_entry(out, 4, UINT32_MAX, version_1);
+	for (size_t i = 0; i < 3; i++)
+		add_debug_entry(out, 4, 0, cursor_over(functions[i], sizeof(*functions)));
+
+	size_t wide_common = out->size;
+
+	add_debug_entry(out, 8, UINT64_MAX, version_4);
+	add_debug_entry(out, 8, wide_common, cursor_over(functions[3], sizeof(*functions)));
+}
+
 struct cursor fixture_add_sample_go_table(struct elf_fixture *fixture,
 					  enum fixture_go_version version)
 {
@@ -339,7 +370,7 @@ void fixture_parse_all(struct elf_file *elf)
 	bool degraded;
 
 	elf_file_find_symbol(elf, "exported", &address);
-	error_free(unwind_table_build(elf, limit, &table));
+	error_free(unwind_table_build_with(elf, NULL, limit, &table));
 	if (error_report(symtab_build(elf, NULL, limit, &names, &degraded)) ||
 	    error_report(symtab_open(names.bytes, names.size, &symtab)))
 		abort();
@@ -348,7 +379,7 @@ void fixture_parse_all(struct elf_file *elf)
 		struct symbol symbol = symtab_find(symtab, offset);
 
 		unwind_table_find_rule(table.bytes, table.size, offset, &rule);
-		assert(rule.kind <= UNWIND_INDIRECT && rule.base < REGISTER_PC);
+		assert(rule.kind <= UNWIND_GO_SCHEDULE && rule.base < REGISTER_PC);
 		assert(!symbol.name || symbol.name[0]);
 	}
 }

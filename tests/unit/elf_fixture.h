@@ -71,6 +71,8 @@ void fixture_add_build_id(struct elf_fixture *fixture, uint8_t last_byte);
 /* Some of everything that the parsers read, or all that is of one kind. */
 void fixture_add_everything(struct elf_fixture *fixture);
 struct cursor fixture_add_sample_eh_frame(struct elf_fixture *fixture);
+/* A 32-bit and a 64-bit CIE, and FDEs at FIXTURE_TEXT + 0x40, + 0x90 and + 0xa0, and at 0. */
+void fixture_write_sample_debug_frame(struct buffer *out);
 struct cursor fixture_add_sample_go_table(struct elf_fixture *fixture,
 					  enum fixture_go_version version);
 

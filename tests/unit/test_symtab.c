@@ -113,6 +113,21 @@ static void a_full_table_bounds_functions_that_have_no_size(void **state)
 	assert_symbol(0x100, "", 0x100);
 }
 
+static void assembly_without_types_is_named_by_its_labels(void **state)
+{
+	const struct fixture_symbol symbols[] = {
+		{ "exported", AT(0), .binding = STB_GLOBAL, .is_label = true },
+		{ "exported.loop", AT(8), .is_label = true },
+		{ "sized", AT(0x10), 8 },
+		{ "marker", AT(0x18), .is_label = true },
+	};
+
+	build_from(SHT_SYMTAB, symbols, COUNT_OF(symbols));
+	assert_symbol(7, "exported", 0);
+	assert_symbol(0xf, "exported.loop", 8);
+	assert_symbol(0x19, "", 0x19);
+}
+
 static void the_public_alias_is_chosen(void **state)
 {
 	const struct fixture_symbol symbols[] = {
@@ -209,6 +224,10 @@ static void names_are_demangled_without_noise(void **state)
 		  "core::ptr::drop_in_place" },
 		{ "_ZN3app12Vec$LT$T$GT$17h0123456789abcdefE", "app::Vec<T>" },
 		{ "_RINvCs1234_3app4sorthE", "app::sort::<u8>" },
+		{ "_ZN3app13gr$uf6$$udf$e17h0123456789abcdefE", "app::größe" },
+		{ "_ZN37_$LT$app..$u6c34$$u20$as$u20$a..B$GT$9_$u20000$17h0123456789abcdefE",
+		  "<app::水 as a::B>::𠀀" },
+		{ "_ZN3app12a$ud800$$u0$17h0123456789abcdefE", "app::a$ud800$$u0$" },
 		{ "_Zebra", "_Zebra" },
 		{ "_RANDOM", "_RANDOM" },
 	};
@@ -241,6 +260,7 @@ int main(void)
 		cmocka_unit_test_teardown(a_file_without_sections_keeps_its_names, forget),
 		cmocka_unit_test_teardown(no_symbol_reaches_past_its_size, forget),
 		cmocka_unit_test_teardown(a_full_table_bounds_functions_that_have_no_size, forget),
+		cmocka_unit_test_teardown(assembly_without_types_is_named_by_its_labels, forget),
 		cmocka_unit_test_teardown(the_public_alias_is_chosen, forget),
 		cmocka_unit_test_teardown(a_debug_file_is_placed_by_the_mapped_files_segments,
 					  forget),

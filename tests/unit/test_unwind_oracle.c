@@ -1,12 +1,15 @@
-/* Real files' tables against libdw's reading of the same .eh_frame. */
+/* Real files' tables against libdw's reading of the same call frame information. */
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <setjmp.h>
+#include <spawn.h>
 #include <stdarg.h>
+#include <sys/wait.h>
 
 #include "elf/cfi_reader.h"
+#include "elf/debug_section.h"
 #include "unwind/rows.h"
 #include "unwind/table.h"
 #include "unwind/walk.h"
@@ -48,7 +51,6 @@ static void subject_open(struct subject *subject, const char *pattern)
 	assert_null(elf_file_open(subject->fd, &subject->elf));
 	subject->handle = elf_begin(subject->fd, ELF_C_READ_MMAP, NULL);
 	subject->cfi = dwarf_getcfi_elf(subject->handle);
-	assert_non_null(subject->cfi);
 }
 
 static void subject_close(struct subject *subject)
@@ -204,7 +206,7 @@ static void every_row_agrees_with_libdw(void **state)
 	uint32_t header[3], functions = 0;
 
 	subject_open(&subject, *state);
-	assert_null(unwind_table_build(subject.elf, SIZE_MAX, &subject.table));
+	assert_null(unwind_table_build_with(subject.elf, NULL, SIZE_MAX, &subject.table));
 
 	AUTO(cfi_reader_release) struct cfi_reader frame = cfi_reader_open_eh_frame(subject.elf);
 
@@ -227,6 +229,66 @@ static void every_row_agrees_with_libdw(void **state)
 	subject_close(&subject);
 }
 
+#define WITHOUT_EH_FRAME \
+	"-O2 -g -fno-asynchronous-unwind-tables tests/workloads/frames.c -o $1/program"
+#define SPLIT_OFF "; objcopy --only-keep-debug $1/program $1/debug; strip $1/program"
+#define COMPRESS(kind) "; objcopy --compress-debug-sections=" kind " $1/program"
+
+static void run_script(const char *script, const char *directory)
+{
+	const char *words[] = { "sh", "-ec", script, "sh", directory, NULL };
+	pid_t child;
+	int status;
+
+	assert_int_equal(posix_spawnp(&child, "sh", NULL, NULL, (char **)words, environ), 0);
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
+/* libdw reads a plain copy, since it knows fewer kinds of compression than we do. */
+static void debug_frame_agrees_with_libdw(void **state)
+{
+	char directory[] = "/tmp/stacklog-oracle-XXXXXX";
+	struct subject subject, debug, plain;
+	size_t counts[VERDICTS] = { 0 };
+
+	assert_non_null(mkdtemp(directory));
+	run_script(*state, directory);
+	run_script("cd $1; [ -e debug ] || ln -s program debug\n"
+		   "objcopy --decompress-debug-sections debug plain",
+		   directory);
+
+	AUTO(memory_release) char *program_path = string_format("%s/program", directory);
+	AUTO(memory_release) char *debug_path = string_format("%s/debug", directory);
+	AUTO(memory_release) char *plain_path = string_format("%s/plain", directory);
+
+	subject_open(&subject, program_path);
+	subject_open(&debug, debug_path);
+	subject_open(&plain, plain_path);
+	run_script("rm -r $1", directory);
+
+	bool is_split = !elf_debug_section_find(subject.elf, "frame").range.size;
+	Dwarf *dwarf = dwarf_begin_elf(plain.handle, DWARF_C_READ, NULL);
+	struct elf_range text = elf_file_section(subject.elf, ".text")->range;
+
+	assert_null(unwind_table_build_with(subject.elf, is_split ? debug.elf : NULL, SIZE_MAX,
+					    &subject.table));
+
+	/* libdw alone says what is covered. The start-up code still has its .eh_frame. */
+	for (uint64_t at = text.address; at < text.address + text.size; at++) {
+		AUTO(memory_release) Dwarf_Frame *frame = NULL;
+
+		if (dwarf_cfi_addrframe(dwarf_getcfi(dwarf), at, &frame) == 0 ||
+		    dwarf_cfi_addrframe(subject.cfi, at, &frame) == 0)
+			counts[compare_at(&subject, frame, at)]++;
+	}
+	assert_true(counts[EXPRESSIBLE] > text.size * 3 / 4);
+	dwarf_end(dwarf);
+	subject_close(&subject);
+	subject_close(&debug);
+	subject_close(&plain);
+}
+
 /* With the file's .eh_frame hidden, its rules must come from following its instructions. */
 static void followed_code_agrees_with_its_hidden_eh_frame(void **state)
 {
@@ -238,8 +300,8 @@ static void followed_code_agrees_with_its_hidden_eh_frame(void **state)
 	subject_open(&subject, *state);
 	((struct elf_section *)elf_file_section(subject.elf, ".eh_frame"))->range.size = 0;
 	((struct elf_segment *)elf_file_segment(subject.elf, PT_GNU_EH_FRAME))->type = PT_NULL;
-	assert_null(unwind_table_build(truth.elf, SIZE_MAX, &truth.table));
-	assert_null(unwind_table_build(subject.elf, SIZE_MAX, &subject.table));
+	assert_null(unwind_table_build_with(truth.elf, NULL, SIZE_MAX, &truth.table));
+	assert_null(unwind_table_build_with(subject.elf, NULL, SIZE_MAX, &subject.table));
 
 	AUTO(cfi_reader_release) struct cfi_reader frame = cfi_reader_open_eh_frame(truth.elf);
 
@@ -273,6 +335,16 @@ int main(void)
 		cmocka_unit_test_prestate(every_row_agrees_with_libdw, LIBRARIES "libcrypto.so.3"),
 		cmocka_unit_test_prestate(every_row_agrees_with_libdw, "/usr/bin/python3"),
 		cmocka_unit_test_prestate(every_row_agrees_with_libdw, "/usr/lib/gcc/*/*/cc1"),
+		cmocka_unit_test_prestate(debug_frame_agrees_with_libdw, "gcc " WITHOUT_EH_FRAME),
+		cmocka_unit_test_prestate(
+			debug_frame_agrees_with_libdw,
+			"gcc -gdwarf64 -fno-dwarf2-cfi-asm " WITHOUT_EH_FRAME COMPRESS("zstd")),
+		cmocka_unit_test_prestate(debug_frame_agrees_with_libdw,
+					  "gcc " WITHOUT_EH_FRAME COMPRESS("zlib-gnu")),
+		cmocka_unit_test_prestate(debug_frame_agrees_with_libdw,
+					  "clang -gdwarf64 -gz " WITHOUT_EH_FRAME),
+		cmocka_unit_test_prestate(debug_frame_agrees_with_libdw,
+					  "clang " WITHOUT_EH_FRAME SPLIT_OFF),
 		cmocka_unit_test_prestate(followed_code_agrees_with_its_hidden_eh_frame,
 					  LIBRARIES "libzstd.so.1"),
 		cmocka_unit_test_prestate(followed_code_agrees_with_its_hidden_eh_frame,

@@ -161,6 +161,53 @@ static void a_frame_pointer_must_be_aligned_and_just_above_the_stack_pointer(voi
 	assert_int_equal(step(rule_of_kind(UNWIND_NO_INFO)), UNWIND_BAD_FRAME_POINTER);
 }
 
+/* Lays out a thread that runs newstack at WORD(0), for a goroutine that stopped at 0x200. */
+static struct unwind_rule enter_morestack(size_t current_goroutine_word)
+{
+	const size_t g0 = 2, g = 12, m = 24;
+	struct unwind_rule rule = rule_at_depth(0);
+
+	interrupt(NULL);
+	frame.registers[REGISTER_GOROUTINE] = stack[m] = WORD(g0);
+	stack[m + current_goroutine_word] = WORD(g);
+	stack[g0 + 6] = stack[g + 6] = WORD(m);
+	stack[g0 + 7] = WORD(0);
+	stack[g + 7] = WORD(60);
+	stack[g + 8] = 0x200;
+	rule.kind = UNWIND_GO_MORESTACK;
+	return rule;
+}
+
+static void morestack_leads_back_to_the_goroutine_of_either_layout(void **state)
+{
+	assert_steps_to(enter_morestack(23), 0x200, WORD(60));
+	assert_steps_to(enter_morestack(24), 0x200, WORD(60));
+
+	struct unwind_rule rule = enter_morestack(24);
+
+	frame.registers[REGISTER_SP] = WORD(55);
+	stack[55] = 0x300;
+	assert_steps_to(rule, 0x300, WORD(56));
+}
+
+static void morestack_never_leads_to_another_goroutine(void **state)
+{
+	struct unwind_rule rule = enter_morestack(24), schedule = rule_at_depth(0);
+
+	schedule.kind = UNWIND_GO_SCHEDULE;
+	stack[9] = WORD(1);
+	assert_steps_to(schedule, 0, WORD(1));
+	assert_int_equal(step(rule), UNWIND_WHOLE);
+
+	enter_morestack(24);
+	stack[12 + 6] = WORD(40);
+	assert_int_equal(step(rule), UNWIND_WHOLE);
+
+	enter_morestack(24);
+	frame.registers[REGISTER_GOROUTINE] = WORD(3);
+	assert_int_equal(step(rule), UNWIND_UNREADABLE_STACK);
+}
+
 static void each_ending_has_its_reason(void **state)
 {
 	assert_int_equal(step(rule_of_kind(UNWIND_OUTERMOST)), UNWIND_WHOLE);
@@ -190,6 +237,9 @@ int main(void)
 		cmocka_unit_test_setup(
 			a_frame_pointer_must_be_aligned_and_just_above_the_stack_pointer,
 			interrupt),
+		cmocka_unit_test_setup(morestack_leads_back_to_the_goroutine_of_either_layout,
+				       interrupt),
+		cmocka_unit_test_setup(morestack_never_leads_to_another_goroutine, interrupt),
 		cmocka_unit_test_setup(each_ending_has_its_reason, interrupt),
 	};
 

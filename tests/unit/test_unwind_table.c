@@ -29,7 +29,7 @@ static int forget(void **state)
 
 static void build(void)
 {
-	assert_null(unwind_table_build(fixture_finish(&fixture), SIZE_MAX, &table));
+	assert_null(unwind_table_build_with(fixture_finish(&fixture), NULL, SIZE_MAX, &table));
 }
 
 static void assert_rule(uint32_t in_text, struct unwind_rule expected)
@@ -123,6 +123,22 @@ static void eh_frame_and_each_go_version_share_a_table(void **state)
 		build();
 		assert_sample_rules();
 	}
+}
+
+static void debug_frame_fills_only_what_eh_frame_leaves(void **state)
+{
+	AUTO(buffer_release) struct buffer entries = { 0 };
+
+	fixture_write_sample_debug_frame(&entries);
+	fixture_add_text(&fixture, NO_CODE, 0x180);
+	fixture_add_sample_eh_frame(&fixture);
+	fixture_add_section(&fixture, ".debug_frame", SHT_PROGBITS,
+			    cursor_over(entries.bytes, entries.size));
+	build();
+	assert_rule(0, KIND(UNWIND_NO_INFO));
+	assert_rule(0x40, FROM(REGISTER_SP, 8));
+	assert_rule(0x9f, FROM(REGISTER_SP, 24));
+	assert_rule(0xa0, FROM(REGISTER_SP, 40));
 }
 
 static void go_frame_pointer_is_followed_only_while_it_is_the_functions_own(void **state)
@@ -248,7 +264,7 @@ static struct error *build_rows(uint32_t rows, uint32_t distinct_rules, size_t b
 						    rows,
 						    { instructions.bytes, instructions.size } },
 			     1);
-	return unwind_table_build(fixture_finish(&fixture), byte_limit, &table);
+	return unwind_table_build_with(fixture_finish(&fixture), NULL, byte_limit, &table);
 }
 
 static void assert_refused(struct error *err, const char *cause)
@@ -282,6 +298,7 @@ int main(void)
 		cmocka_unit_test_teardown(eh_frame_and_each_go_version_share_a_table, forget),
 		cmocka_unit_test_teardown(
 			go_frame_pointer_is_followed_only_while_it_is_the_functions_own, forget),
+		cmocka_unit_test_teardown(debug_frame_fills_only_what_eh_frame_leaves, forget),
 		cmocka_unit_test_teardown(rows_hold_across_pages_whatever_their_order, forget),
 		cmocka_unit_test_teardown(a_file_with_no_rules_has_no_table, forget),
 		cmocka_unit_test_teardown(code_without_an_fde_is_followed, forget),

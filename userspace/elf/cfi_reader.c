@@ -2,6 +2,9 @@
 
 #include <dwarf.h>
 
+#include "arch.h"
+#include "elf/debug_section.h"
+
 #define MAX_ENTRY_BYTES (16 << 20)
 #define MAX_COMMONS 65536
 #define ENCODING_FORMAT 0x0f
@@ -61,17 +64,32 @@ static struct elf_range locate_by_header(const struct elf_file *elf, uint64_t *c
 	return elf_file_range_at(elf, address, 0);
 }
 
-struct cfi_reader cfi_reader_open_eh_frame(const struct elf_file *elf)
+static struct cfi_reader open_entries(struct elf_reader reader)
 {
-	const struct elf_section *section = elf_file_section(elf, ".eh_frame");
-	struct cfi_reader entries = {
+	return (struct cfi_reader){
+		.reader = reader,
 		.functions_left = UINT64_MAX,
 		.commons = INTERN_MAP(struct cfi_common, code_factor),
 		.current.position = UINT64_MAX,
 	};
+}
 
-	entries.reader = elf_reader_stream(
-		elf, section ? section->range : locate_by_header(elf, &entries.functions_left));
+struct cfi_reader cfi_reader_open_eh_frame(const struct elf_file *elf)
+{
+	const struct elf_section *section = elf_file_section(elf, ".eh_frame");
+	uint64_t count = UINT64_MAX;
+	struct cfi_reader entries = open_entries(
+		elf_reader_stream(elf, section ? section->range : locate_by_header(elf, &count)));
+
+	entries.functions_left = count;
+	return entries;
+}
+
+struct cfi_reader cfi_reader_open_debug_frame(const struct elf_file *elf)
+{
+	struct cfi_reader entries = open_entries(elf_debug_section_read(elf, "frame"));
+
+	entries.is_debug_frame = true;
 	return entries;
 }
 
@@ -105,15 +123,26 @@ static bool read_augmentation(struct cursor *in, const char *letters, struct cfi
 	return good;
 }
 
+/* Version 4 adds the sizes of an address and of a segment selector. */
+static bool read_version(struct cursor *in, const char **augmentation)
+{
+	uint8_t version, address_size, selector_size;
+
+	if (!cursor_u8(in, &version) || !cursor_string(in, augmentation))
+		return false;
+	if (version != 4)
+		return version == 1 || version == 3;
+	return cursor_u8(in, &address_size) && address_size == ARCH_WORD &&
+	       cursor_u8(in, &selector_size) && !selector_size;
+}
+
 static void read_common(struct cfi_reader *entries, uint64_t position, struct cursor in)
 {
 	struct cfi_common common = { .position = position };
 	const char *augmentation;
-	uint8_t version;
 
 	/* Version 1 has a byte for the column, which reads the same for any real register. */
-	if (!cursor_u8(&in, &version) || (version != 1 && version != 3) ||
-	    !cursor_string(&in, &augmentation) || !cursor_uleb(&in, &common.code_factor) ||
+	if (!read_version(&in, &augmentation) || !cursor_uleb(&in, &common.code_factor) ||
 	    !cursor_sleb(&in, &common.data_factor) || !cursor_uleb(&in, &common.return_column) ||
 	    (augmentation[0] && !read_augmentation(&in, augmentation, &common)) ||
 	    in.left > sizeof(common.instructions) || entries->commons.count >= MAX_COMMONS)
@@ -147,30 +176,59 @@ static bool read_function(const struct cfi_common *common, uint64_t here, struct
 		return false;
 	out->common = common;
 	out->instructions = in;
-	return out->size && out->address + out->size > out->address;
+	/* Linkers leave the address of a function that they discarded at 0. */
+	return out->address && out->address + out->size > out->address;
+}
+
+struct entry {
+	uint64_t position;
+	bool is_common;
+	uint64_t common_position; /* Of an FDE's CIE. */
+	struct cursor rest;
+};
+
+static bool read_entry(struct cfi_reader *entries, struct entry *out)
+{
+	uint64_t at = entries->position, length = 0, id = 0, widest = UINT32_MAX;
+	size_t width = sizeof(uint32_t);
+
+	if (!elf_reader_read(&entries->reader, at, &length, width))
+		return false;
+	at += width;
+	if (length == DWARF3_LENGTH_64_BIT && entries->is_debug_frame) {
+		width = sizeof(uint64_t);
+		widest = UINT64_MAX;
+		if (!elf_reader_read(&entries->reader, at, &length, width))
+			return false;
+		at += width;
+	}
+	if (length > MAX_ENTRY_BYTES)
+		return false;
+	out->rest = elf_reader_view(&entries->reader, at, length);
+	if (out->rest.left < length || !cursor_read(&out->rest, &id, width))
+		return false;
+	out->position = entries->position;
+	entries->position = at + length;
+
+	/* .debug_frame counts a CIE's place from its own start, and .eh_frame back from the FDE. */
+	out->is_common = id == (entries->is_debug_frame ? widest : 0);
+	out->common_position = entries->is_debug_frame ? id : at - id;
+	return true;
 }
 
 bool cfi_reader_next(struct cfi_reader *entries, struct cfi_function *out)
 {
-	uint32_t length, distance;
+	for (struct entry entry; entries->functions_left && read_entry(entries, &entry);) {
+		uint64_t here = entries->reader.range.address + entries->position - entry.rest.left;
 
-	while (entries->functions_left &&
-	       elf_reader_read(&entries->reader, entries->position, &length, sizeof(length)) &&
-	       length <= MAX_ENTRY_BYTES) {
-		uint64_t start = entries->position, body = start + sizeof(length);
-		struct cursor in = elf_reader_view(&entries->reader, body, length);
-
-		if (in.left < length || !cursor_u32(&in, &distance))
-			break;
-		entries->position = body + length;
-		if (!distance) {
-			read_common(entries, start, in);
+		if (entry.is_common) {
+			read_common(entries, entry.position, entry.rest);
 			continue;
 		}
 		entries->functions_left--;
-		if (distance <= body && select_common(entries, body - distance) &&
-		    read_function(&entries->current,
-				  entries->reader.range.address + body + sizeof(distance), in, out))
+		if (entry.common_position < entry.position &&
+		    select_common(entries, entry.common_position) &&
+		    read_function(&entries->current, here, entry.rest, out))
 			return true;
 	}
 	return false;

@@ -1,4 +1,7 @@
-/* Reads the entries of .eh_frame, in file order. Their instructions are left to the caller. */
+/*
+ * Reads the entries of .eh_frame or .debug_frame, in file order. Their instructions are left to the
+ * caller.
+ */
 #pragma once
 
 #include "base/intern.h"
@@ -27,14 +30,16 @@ struct cfi_function {
 
 struct cfi_reader {
 	struct elf_reader reader;
+	bool is_debug_frame;
 	uint64_t position;
 	uint64_t functions_left;
 	struct intern commons;
 	struct cfi_common current; /* Neighbours mostly share theirs. */
 };
 
-/* It has no entries if the file has no .eh_frame. */
+/* Each has no entries if the file has no such section. */
 struct cfi_reader cfi_reader_open_eh_frame(const struct elf_file *elf);
+struct cfi_reader cfi_reader_open_debug_frame(const struct elf_file *elf);
 void cfi_reader_release(struct cfi_reader *entries);
 /* Skips entries that are damaged, and stops where the next cannot be found. */
 bool cfi_reader_next(struct cfi_reader *entries, struct cfi_function *out);

@@ -118,8 +118,12 @@ static void read_sections(struct elf_file *elf, Elf *handle)
 	for (size_t i = 0; i < MAX_SECTIONS && gelf_getshdr(elf_getscn(handle, i), &header); i++) {
 		uint64_t size = header.sh_type == SHT_NOBITS ? 0 : header.sh_size;
 		struct elf_section section = {
-			range_in_file(elf, header.sh_addr, header.sh_offset, size), header.sh_size,
-			header.sh_type, header.sh_link, header.sh_name
+			.range = range_in_file(elf, header.sh_addr, header.sh_offset, size),
+			.memory_size = header.sh_size,
+			.type = header.sh_type,
+			.link = header.sh_link,
+			.name = header.sh_name,
+			.flags = header.sh_flags,
 		};
 
 		array_push(&elf->sections, section);

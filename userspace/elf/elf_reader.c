@@ -17,6 +17,11 @@ struct elf_reader elf_reader_scattered(const struct elf_file *elf, struct elf_ra
 				    range.size <= MAX_HELD_WHOLE ? range.size : SCATTERED_STRIDE };
 }
 
+struct elf_reader elf_reader_holding(struct buffer bytes)
+{
+	return (struct elf_reader){ .range.size = bytes.size, .held = bytes };
+}
+
 void elf_reader_release(struct elf_reader *reader)
 {
 	buffer_release(&reader->held);

@@ -18,6 +18,8 @@ struct elf_reader {
 struct elf_reader elf_reader_stream(const struct elf_file *elf, struct elf_range range);
 /* For reading in any order. */
 struct elf_reader elf_reader_scattered(const struct elf_file *elf, struct elf_range range);
+/* Takes @bytes, and reads them in place of a file. */
+struct elf_reader elf_reader_holding(struct buffer bytes);
 void elf_reader_release(struct elf_reader *reader);
 
 /*

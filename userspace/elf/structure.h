@@ -34,6 +34,7 @@ struct elf_section {
 	uint32_t type;
 	uint32_t link;
 	uint32_t name;
+	uint64_t flags;
 };
 
 struct elf_file {

@@ -18,7 +18,8 @@ struct builder {
 	struct candidates candidates;
 	struct buffer *out;
 	struct name_writer names;
-	uint32_t covered_to; /* The furthest end of a function so far. */
+	uint32_t covered_to;  /* The furthest end of a function so far. */
+	bool last_is_unsized; /* That end is only where the next symbol happens to be. */
 };
 
 /* The candidates that share an offset. */
@@ -90,8 +91,13 @@ static uint32_t named_size(const struct builder *builder, struct group group,
 	/* A label within a function is no function, but a trampoline lies within its own FDE. */
 	if (chosen->offset < builder->covered_to && !elf_is_signal_trampoline(name))
 		return 0;
+
+	/* A local label may mark anything, unless it carries on a function that has no size. */
+	bool marks_code = !chosen->is_label || chosen->binding != STB_LOCAL ||
+			  (builder->last_is_unsized && chosen->offset == builder->covered_to);
+
 	/* Assembly often gives no size. Where all functions are listed, the next one ends it. */
-	if (!group.fde_size && chosen->origin == ORIGIN_FULL && !chosen->is_label)
+	if (!group.fde_size && chosen->origin == ORIGIN_FULL && marks_code)
 		return MIN(group.room, chosen->size);
 	return group.fde_size;
 }
@@ -103,6 +109,7 @@ static void add_function(struct builder *builder, uint32_t offset, uint32_t size
 	buffer_append(builder->out, &function, sizeof(function));
 	name_writer_add(&builder->names, name);
 	builder->covered_to = MAX(builder->covered_to, offset + size);
+	builder->last_is_unsized = false;
 }
 
 static void add_plt_stub(struct builder *builder, const struct candidate *stub, const char *target)
@@ -136,6 +143,7 @@ static bool add_named(struct builder *builder, struct group group)
 		demangle(symbol, shown);
 	add_function(builder, chosen->offset - early, size + early,
 		     chosen->origin == ORIGIN_GO ? symbol : shown);
+	builder->last_is_unsized = chosen->is_unsized && !group.fde_size;
 	return true;
 }
 

@@ -11,8 +11,6 @@
 
 /* A smaller gap is padding. */
 #define MIN_GAP_BYTES 16
-/* The stubs of the C runtime come to less. */
-#define STUB_BYTES 512
 /* More than this is a compiler's output that keeps frame pointers, such as V8's builtins. */
 #define MAX_BARE_BYTES (1 << 20)
 
@@ -107,6 +105,13 @@ static void add_clones(struct rows *rows)
 	}
 }
 
+/* Assembly need not give its functions a type, but it has little reason to export other labels. */
+static bool is_exported_label(const Elf64_Sym *symbol)
+{
+	return ELF64_ST_TYPE(symbol->st_info) == STT_NOTYPE &&
+	       ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
+}
+
 static void lead_to_symbols(struct tracer *tracer, const struct rows *rows,
 			    struct elf_symbol_section table)
 {
@@ -118,13 +123,16 @@ static void lead_to_symbols(struct tracer *tracer, const struct rows *rows,
 
 	for (uint64_t at = 0; elf_reader_read(&symbols, at, &symbol, sizeof(symbol));
 	     at += sizeof(symbol)) {
-		if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
+		bool is_function = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
+
+		if (!(is_function || is_exported_label(&symbol)) || symbol.st_shndx == SHN_UNDEF ||
 		    symbol.st_value == elf->entry || !rows_gap_at(rows, symbol.st_value).size)
 			continue;
 		elf_reader_string(&names, symbol.st_name, name);
 		/* The cold part of a function is jumped to, with the frame already built. */
 		if (!strstr(name, ".cold"))
-			tracer_add_lead(tracer, LEAD_FUNCTION, symbol.st_value);
+			tracer_add_lead(tracer, is_function ? LEAD_FUNCTION : LEAD_ADDRESS_TAKEN,
+					symbol.st_value);
 	}
 }
 
@@ -184,18 +192,16 @@ void rows_from_code(struct rows *rows)
 	rows_sort(rows);
 
 	uint64_t bare_bytes = list_gaps(rows, &gaps);
-	size_t known = rows->spans.count;
 
 	for (size_t i = 0; bare_bytes <= MAX_BARE_BYTES && i < gaps.count; i++)
 		add_signal_trampolines(rows, gaps.items[i]);
 	add_coroutine_entry(rows);
 	add_clones(rows);
-	if (rows->spans.count > known)
-		rows_sort(rows);
+	rows_sort(rows);
 
 	AUTO(tracer_release) struct tracer *tracer = tracer_create(rows);
 
-	if (bare_bytes > STUB_BYTES && bare_bytes <= MAX_BARE_BYTES) {
+	if (bare_bytes <= MAX_BARE_BYTES) {
 		lead_to_symbols(tracer, rows, elf_full_symbols(elf));
 		lead_to_symbols(tracer, rows, elf_dynamic_symbols(elf));
 	}

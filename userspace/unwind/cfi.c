@@ -1,4 +1,4 @@
-/* Runs the call frame instructions of .eh_frame, following only the registers that a walk needs. */
+/* Runs the call frame instructions of a file, following only the registers that a walk needs. */
 #include <dwarf.h>
 #include <sys/param.h>
 
@@ -299,4 +299,17 @@ void rows_from_eh_frame(struct rows *rows)
 
 	while (!rows_are_over_limit(rows) && cfi_reader_next(&frame, &function))
 		add_function(&machine, &function);
+}
+
+void rows_from_debug_frame(struct rows *rows, const struct elf_file *file)
+{
+	AUTO(cfi_reader_release) struct cfi_reader entries = cfi_reader_open_debug_frame(file);
+	struct machine machine = { .rows = rows };
+	struct cfi_function function;
+
+	rows_sort(rows);
+	while (!rows_are_over_limit(rows) && cfi_reader_next(&entries, &function)) {
+		if (rows_gap_at(rows, function.address).size)
+			add_function(&machine, &function);
+	}
 }

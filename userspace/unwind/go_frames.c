@@ -17,6 +17,7 @@ enum treatment {
 	BY_FRAME_POINTER,
 	/* The goroutine that it came from is parked, moving, or already on another thread. */
 	AS_OUTERMOST,
+	AS_MORESTACK,
 	AS_CLONE,
 	AS_UNKNOWN_SWITCH,
 };
@@ -30,7 +31,7 @@ static const struct {
 	{ "runtime.systemstack", BY_FRAME_POINTER },
 	{ "runtime.asmcgocall", BY_FRAME_POINTER },
 	{ "runtime.mcall", AS_OUTERMOST },
-	{ "runtime.morestack", AS_OUTERMOST },
+	{ "runtime.morestack", AS_MORESTACK },
 	{ "gogo", AS_OUTERMOST },
 	{ "runtime.clone", AS_CLONE },
 };
@@ -39,6 +40,7 @@ struct go_reader {
 	struct rows *rows;
 	struct go_table table;
 	struct elf_reader names, values;
+	uint64_t schedule; /* The position of that function's name, or UINT64_MAX. */
 };
 
 static enum treatment treatment_of(struct go_reader *reader, const struct go_function *function)
@@ -116,7 +118,7 @@ static struct stretch with_own_frame_pointer(struct elf_reader *code, struct str
 }
 
 static void add_stretch(struct rows *rows, struct elf_reader *code, struct stretch stretch,
-			bool by_frame_pointer)
+			bool by_frame_pointer, enum unwind_kind kind)
 {
 	uint64_t function = code->range.address;
 	struct unwind_rule bare = rule_at_depth(stretch.depth), framed = bare;
@@ -131,6 +133,7 @@ static void add_stretch(struct rows *rows, struct elf_reader *code, struct stret
 		if (stretch.opens_frame && stretch.depth > ARCH_WORD)
 			inner.start++;
 	}
+	bare.kind = framed.kind = kind;
 	if (stretch.start < inner.start)
 		rows_add(rows, function + stretch.start, &bare);
 	if (inner.start < inner.end)
@@ -146,6 +149,8 @@ static void add_depths(struct go_reader *reader, const struct go_function *funct
 	struct elf_reader code = elf_reader_scattered(reader->rows->elf, reader->rows->open);
 	uint64_t position = function->depths, depth = UINT64_MAX, change, size;
 	struct unwind_rule unsupported = rule_of_kind(UNWIND_UNSUPPORTED);
+	enum unwind_kind kind =
+		function->name == reader->schedule ? UNWIND_GO_SCHEDULE : UNWIND_OFFSET;
 	bool had_frame = false;
 
 	for (uint64_t at = 0;
@@ -156,7 +161,7 @@ static void add_depths(struct go_reader *reader, const struct go_function *funct
 		if (depth <= INT32_MAX - ARCH_WORD)
 			add_stretch(reader->rows, &code,
 				    (struct stretch){ at, at + size, (int32_t)depth, !had_frame },
-				    by_frame_pointer);
+				    by_frame_pointer, kind);
 		else
 			rows_add(reader->rows, function->address + at, &unsupported);
 		had_frame |= depth != 0;
@@ -186,7 +191,11 @@ static void add_function(struct go_reader *reader, const struct go_function *fun
 		add_new_thread(reader->rows, reader->rows->open);
 		return;
 	}
-	if (treatment == BY_DEPTH || (treatment != AS_OUTERMOST && has_frame(reader, function))) {
+	if (treatment == AS_MORESTACK) {
+		rule = rule_at_depth(0);
+		rule.kind = UNWIND_GO_MORESTACK;
+	} else if (treatment == BY_DEPTH ||
+		   (treatment != AS_OUTERMOST && has_frame(reader, function))) {
 		add_depths(reader, function, treatment != BY_DEPTH);
 		return;
 	}
@@ -209,6 +218,16 @@ static bool is_signal_trampoline(struct go_reader *reader, const struct go_funct
 	return elf_is_signal_trampoline(name);
 }
 
+/* One search, which ends among the runtime's names, spares reading the name of every function. */
+static uint64_t find_schedule(const struct elf_file *elf, struct elf_range all_names)
+{
+	static const char name[] = "\0runtime.schedule";
+	AUTO(elf_reader_release) struct elf_reader names = elf_reader_stream(elf, all_names);
+	uint64_t at = 0;
+
+	return elf_reader_find(&names, name, sizeof(name), &at) ? at + 1 : UINT64_MAX;
+}
+
 void rows_from_go_table(struct rows *rows)
 {
 	struct go_reader reader = { rows, go_table_open(rows->elf) };
@@ -216,6 +235,7 @@ void rows_from_go_table(struct rows *rows)
 
 	reader.names = elf_reader_scattered(rows->elf, reader.table.names);
 	reader.values = elf_reader_scattered(rows->elf, reader.table.values);
+	reader.schedule = find_schedule(rows->elf, reader.table.names);
 	while (!rows_are_over_limit(rows) && go_table_next(&reader.table, &function)) {
 		if (is_signal_trampoline(&reader, &function))
 			rows_add_signal_trampoline(rows, function.address, function.size);

@@ -100,11 +100,28 @@ static int compare_spans(const void *left, const void *right)
 				    : COMPARE(a->first_row, b->first_row);
 }
 
+/* Few spans come after the first sort, so only the new ones are sorted, and then merged in. */
 void rows_sort(struct rows *rows)
 {
-	array_sort(&rows->spans, compare_spans);
+	struct row_span *spans = rows->spans.items;
+	size_t old = rows->sorted, added = rows->spans.count - old;
+
 	rows->sorted = rows->spans.count;
 	rows->open = (struct elf_range){ 0 };
+	if (!added)
+		return;
+	qsort(spans + old, added, sizeof(*spans), compare_spans);
+	if (!old)
+		return;
+
+	AUTO(memory_release)
+	struct row_span *fresh = memory_copy(spans + old, added * sizeof(*spans));
+
+	for (size_t to = old + added; added;) {
+		bool old_is_later = old && compare_spans(&spans[old - 1], &fresh[added - 1]) > 0;
+
+		spans[--to] = old_is_later ? spans[--old] : fresh[--added];
+	}
 }
 
 struct elf_range rows_gap_at(const struct rows *rows, uint64_t address)

@@ -2,12 +2,19 @@
 
 #include "unwind/sources.h"
 
-struct error *unwind_table_build(struct elf_file *elf, size_t byte_limit, struct buffer *out)
+struct error *unwind_table_build_with(struct elf_file *elf, const struct elf_file *debug,
+				      size_t byte_limit, struct buffer *out)
 {
 	AUTO(rows_release) struct rows rows = rows_create(elf, byte_limit);
 
 	rows_from_eh_frame(&rows);
 	rows_from_go_table(&rows);
+	/* The .debug_frame that Go writes knows nothing of its switches between stacks. */
+	if (!elf->has_go_note) {
+		rows_from_debug_frame(&rows, elf);
+		if (debug)
+			rows_from_debug_frame(&rows, debug);
+	}
 	rows_from_code(&rows);
 	return rows_write_table(&rows, out);
 }

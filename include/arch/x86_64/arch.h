@@ -23,6 +23,9 @@ enum arch_register {
 	REGISTERS,
 };
 
+/* Go's code keeps the address of the running goroutine here. */
+#define REGISTER_GOROUTINE REGISTER_R14
+
 /* Those that a called function may change, as a mask. */
 #define ARCH_SCRATCH_REGISTERS 0xf37
 
