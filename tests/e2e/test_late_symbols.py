@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from native import FLAGS, assert_stacks, strip, user_stacks
+from native import FLAGS, assert_stacks, line_marked, strip, user_stacks
 from support import STACKLOG, WORKLOADS, Stacks, record, require, run
 
 Recording = collections.namedtuple("Recording", "store debug build_id")
@@ -15,9 +15,7 @@ INLINED = "_start;...;main;work;count_down$"
 
 
 def line_of(comment):
-    lines = (WORKLOADS / "inlined.c").read_text().splitlines()
-    return next(f"inlined.c:{number}" for number, text in enumerate(lines, 1)
-                if f"/* {comment} */" in text)
+    return line_marked("inlined.c", comment)
 
 
 @pytest.fixture(scope="module", params=["gcc", "clang"])
@@ -124,3 +122,53 @@ def test_server_that_is_down_costs_one_note(recording, tmp_path):
     result = without_network(f"{STACKLOG} top --store {recording.store}", tmp_path)
     assert result.stderr.count("debuginfod") == 1
     assert "inlined+0x" in result.stdout
+
+
+def record_built_by(script, directory):
+    """The script leaves `program` in the directory. $1 is the source, and `shared` is for dwz."""
+    for program in "clang", "dwz", "llvm-dwp":
+        require(program)
+    run("sh", "-ec", script, "sh", WORKLOADS / "inlined.c", cwd=directory)
+    return record(directory / "store", directory / "program")
+
+
+def split(compiler):
+    return f"{compiler} -O2 -g -c $1 -o program.o; gcc program.o -o program"
+
+
+PLAIN = "gcc -O2 -g $1 -o program"
+WITH_TWIN = f"{PLAIN}; cp program twin"
+
+
+@pytest.mark.parametrize("script", [
+    split("gcc -gsplit-dwarf -gdwarf-4"),
+    split("gcc -gsplit-dwarf -gdwarf-5"),
+    split("clang -gsplit-dwarf -gdwarf-4"),
+    split("clang -gsplit-dwarf -gdwarf-5"),
+    "gcc -O2 -g1 -gdwarf-4 -gz=zlib-gnu $1 -o program",
+    "clang -O2 -g1 -gdwarf64 -gz $1 -o program",
+    f"{WITH_TWIN}; dwz --relative -m shared program twin",
+], ids=["gcc-dwo-4", "gcc-dwo-5", "clang-dwo-4", "clang-dwo-5", "gcc-g1", "clang-g1", "dwz"])
+def test_form_of_debug_data_is_read(tmp_path, script):
+    store = record_built_by(script, tmp_path)
+    assert_stacks(user_stacks(store, "--inline"), "count_down", INLINED)
+    result = store.run("top", "--by", "line", "--inline", "-n", "0")
+    assert_lines(result.stdout)
+    assert "program" not in result.stderr
+
+
+@pytest.mark.parametrize("script, form", [
+    (split("gcc -gsplit-dwarf") + "; rm program.dwo", "split DWARF file program.dwo"),
+    (split("clang -gsplit-dwarf") + "; llvm-dwp program.dwo -o program.dwp; rm program.dwo",
+     ".dwp package"),
+    (split("clang -gsplit-dwarf=single"), "-gsplit-dwarf=single"),
+    (f"{PLAIN}; objcopy --compress-debug-sections=zstd program", "compressed with zstd"),
+    (f"{WITH_TWIN}; dwz -m $PWD/shared program twin; cp twin shared", "dwz moved"),
+    (f"{WITH_TWIN}; dwz -5 -m $PWD/shared program twin", ".debug_sup"),
+], ids=["dwo-gone", "dwp", "single", "zstd", "dwz-replaced", "dwz-5"])
+def test_form_that_is_not_read_is_named_once(tmp_path, script, form):
+    result = record_built_by(script, tmp_path).run("export", "--format", "folded", "--inline")
+    assert result.stderr.count(form) == 1
+    stacks = Stacks.parse(result.stdout)
+    assert stacks.holding("work").samples >= 20
+    assert not stacks.holding("count_down")

@@ -9,7 +9,8 @@
 #include <elfutils/libdwelf.h>
 #include <sys/param.h>
 
-#include "elf/elf_file.h"
+#include "base/log.h"
+#include "elf/debug_section.h"
 
 #define MAX_INLINE_DEPTH 256
 #define MAX_LINE INT32_MAX
@@ -23,6 +24,7 @@ typedef ARRAY(struct die_range) die_ranges;
 
 struct unit {
 	Dwarf_Die die;
+	Dwarf *entries; /* The file that has its functions, which for split DWARF is another. */
 	bool indexed;
 	die_ranges functions;
 };
@@ -30,6 +32,9 @@ struct unit {
 struct dwarf_index {
 	Dwarf *dwarf;
 	Dwarf *shared; /* What dwz moved out of several files. */
+	char *path;    /* Of the program, for notes. */
+	bool lacks_shared;
+	bool noted_split;
 	ARRAY(struct unit) units;
 	die_ranges unit_ranges;
 };
@@ -68,39 +73,84 @@ static const struct die_range *find_range(const die_ranges *ranges, uint64_t add
 		       compare_address);
 }
 
-static Dwarf *open_shared(Dwarf *dwarf, struct locator *locator)
+/* A relative @path counts from the directory of the file that holds it. */
+static char *path_beside(int fd, const char *path)
 {
-	char build_id[ELF_BUILD_ID_TEXT];
-	const char *path;
-	const void *bytes;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &bytes);
+	AUTO(memory_release) char *link = string_format("/proc/self/fd/%d", fd);
+	AUTO(memory_release) char *own = path[0] == '/' ? NULL : realpath(link, NULL);
 
-	if (size <= 0 || !elf_format_build_id(bytes, size, build_id))
-		return NULL;
-
-	AUTO(fd_release) int fd = locator_open(locator, build_id, path);
-
-	return fd < 0 ? NULL : dwarf_begin(fd, DWARF_C_READ);
+	return own ? string_format("%.*s%s", (int)(basename(own) - own), own, path)
+		   : string_copy(path);
 }
 
-struct dwarf_index *dwarf_index_open(int fd, struct locator *locator)
+/* Left to itself, libdw would take whatever file has that path, whichever build it is from. */
+static void open_shared(struct dwarf_index *index, int fd, struct locator *locator)
 {
-	Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
-	if (!dwarf)
-		return NULL;
+	char build_id[ELF_BUILD_ID_TEXT];
+	const char *link;
+	const void *bytes;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(index->dwarf, &link, &bytes);
 
-	struct dwarf_index *index = memory_allocate(1, sizeof(*index));
+	if (size <= 0 || !elf_format_build_id(bytes, size, build_id))
+		return;
+
+	AUTO(memory_release) char *path = path_beside(fd, link);
+	AUTO(fd_release) int shared_fd = locator_open(locator, build_id, path);
+
+	index->shared = shared_fd < 0 ? NULL : dwarf_begin(shared_fd, DWARF_C_READ);
+	index->lacks_shared = !index->shared;
+	if (index->shared)
+		dwarf_setalt(index->dwarf, index->shared);
+	else
+		log_note("no inlined frames for %s: dwz moved part of its DWARF to %s, which is "
+			 "missing or from another build (give its place with --debug-dir)",
+			 index->path, path);
+}
+
+static void note_unread_forms(struct dwarf_index *index, int fd)
+{
+	AUTO(elf_file_release) struct elf_file *elf = NULL;
+	AUTO(error_release) struct error *err = elf_file_open(fd, &elf);
+
+	if (err)
+		return;
+	if (!index->units.count && elf_debug_section_find(elf, "info").compression == ELF_ZSTD)
+		log_note("no lines or inlined frames for %s: its DWARF is compressed with zstd, "
+			 "which this libdw does not read (objcopy --decompress-debug-sections "
+			 "unpacks it)",
+			 index->path);
+	/* libdw looks a reference to such a file up in the wrong one. */
+	if (elf_debug_section_find(elf, "sup").range.size) {
+		index->lacks_shared = true;
+		log_note("no inlined frames for %s: part of its DWARF is in a supplementary file "
+			 "(.debug_sup, from dwz -5), which is not read",
+			 index->path);
+	}
+}
+
+static void index_units(struct dwarf_index *index)
+{
+	Dwarf *dwarf = index->dwarf;
 	Dwarf_Die die;
 
-	index->dwarf = dwarf;
-	index->shared = open_shared(dwarf, locator);
-	if (index->shared)
-		dwarf_setalt(dwarf, index->shared);
 	for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &die, NULL) == 0;) {
 		add_ranges(&index->unit_ranges, &die, index->units.count);
 		array_push(&index->units, (struct unit){ die });
 	}
 	array_sort(&index->unit_ranges, compare_ranges);
+}
+
+struct dwarf_index *dwarf_index_open(int fd, const char *path, struct locator *locator)
+{
+	struct dwarf_index *index = memory_allocate(1, sizeof(*index));
+
+	index->path = string_copy(path);
+	index->dwarf = dwarf_begin(fd, DWARF_C_READ);
+	if (index->dwarf) {
+		open_shared(index, fd, locator);
+		index_units(index);
+	}
+	note_unread_forms(index, fd);
 	return index;
 }
 
@@ -114,15 +164,50 @@ void dwarf_index_close(struct dwarf_index *index)
 	array_release(&index->unit_ranges);
 	dwarf_end(index->dwarf);
 	dwarf_end(index->shared);
+	free(index->path);
 	free(index);
 }
 
+static void note_missing_split(struct dwarf_index *index, Dwarf_Die *skeleton)
+{
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute));
+
+	if (!name)
+		name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+	if (!index->noted_split)
+		log_note("inlined frames of %s are left out: its split DWARF file %s is missing, "
+			 "from another build, or in a form that this libdw does not read (a .dwp "
+			 "package, or -gsplit-dwarf=single)",
+			 index->path, name ? name : "(unnamed)");
+	index->noted_split = true;
+}
+
+/* With split DWARF, the unit is a skeleton that has only the lines, and names a .dwo file. */
+static bool find_root(struct dwarf_index *index, struct unit *unit, Dwarf_Die *root)
+{
+	uint8_t type;
+
+	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, root, NULL, NULL, NULL) != 0)
+		return false;
+	if (type != DW_UT_skeleton)
+		*root = unit->die;
+	else if (!root->cu)
+		note_missing_split(index, &unit->die);
+	return root->cu;
+}
+
 /* A function can be defined within nearly anything: a namespace, a class, another function. */
-static void index_functions(struct unit *unit)
+static void index_functions(struct dwarf_index *index, struct unit *unit)
 {
 	AUTO(array_release) ARRAY(Dwarf_Die) parents = { 0 };
+	Dwarf_Die root;
 
-	array_push(&parents, unit->die);
+	unit->indexed = true;
+	if (!find_root(index, unit, &root))
+		return;
+	unit->entries = dwarf_cu_getdwarf(root.cu);
+	array_push(&parents, root);
 	while (parents.count) {
 		Dwarf_Die parent = parents.items[--parents.count], die;
 
@@ -137,7 +222,6 @@ static void index_functions(struct unit *unit)
 		}
 	}
 	array_sort(&unit->functions, compare_ranges);
-	unit->indexed = true;
 }
 
 /* Moves @scope to its child that holds @address. */
@@ -183,12 +267,12 @@ static void add_inlined_calls(struct dwarf_index *index, struct unit *unit, uint
 			      source_places *out)
 {
 	if (!unit->indexed)
-		index_functions(unit);
+		index_functions(index, unit);
 
 	const struct die_range *function = find_range(&unit->functions, address);
 	Dwarf_Die scope;
 
-	if (!function || !dwarf_offdie(index->dwarf, function->owner, &scope))
+	if (!function || !dwarf_offdie(unit->entries, function->owner, &scope))
 		return;
 	for (int depth = 0; depth < MAX_INLINE_DEPTH && enter_scope(&scope, address); depth++) {
 		const char *name =
@@ -211,7 +295,7 @@ void dwarf_index_find(struct dwarf_index *index, uint64_t address, bool inlined,
 
 	struct unit *unit = &index->units.items[range->owner];
 
-	if (inlined)
+	if (inlined && !index->lacks_shared)
 		add_inlined_calls(index, unit, address, out);
 
 	struct source_place *innermost = &out->items[out->count - 1];

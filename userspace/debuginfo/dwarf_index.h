@@ -6,8 +6,11 @@
 
 struct dwarf_index;
 
-/* NULL if @fd, which may be closed afterwards, has no DWARF. */
-struct dwarf_index *dwarf_index_open(int fd, struct locator *locator);
+/*
+ * The index is empty if @fd, which may be closed afterwards, has no DWARF. A form that cannot be
+ * read gets a note, which calls the program @path.
+ */
+struct dwarf_index *dwarf_index_open(int fd, const char *path, struct locator *locator);
 void dwarf_index_close(struct dwarf_index *index);
 
 /* The strings last as long as the index. */

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "elf/debug_section.h"
 #include "elf/symbol_section.h"
 
 /* From least use to most. */
@@ -73,7 +74,7 @@ static struct found_file examine(const char *path)
 
 	if (err)
 		return file;
-	if (elf_file_section(elf, ".debug_info") || elf_file_section(elf, ".zdebug_info"))
+	if (elf_debug_section_find(elf, "info").range.size)
 		file.detail = DETAIL_DWARF;
 	else if (elf_full_symbols(elf).symbols.size)
 		file.detail = DETAIL_SYMBOLS;

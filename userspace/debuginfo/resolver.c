@@ -67,7 +67,7 @@ static const struct build *find_build(struct debuginfo_resolver *resolver, const
 	if (fd >= 0 && needs_symbols)
 		load_symbols(build, fd);
 	if (fd >= 0 && needs_dwarf)
-		build->dwarf = dwarf_index_open(fd, resolver->locator);
+		build->dwarf = dwarf_index_open(fd, path, resolver->locator);
 	return build;
 }
 
