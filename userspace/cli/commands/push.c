@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/options/option.h"
+#include "cli/options/repeats.h"
 #include "push/counts.h"
 #include "push/delivery.h"
 #include "push/pusher.h"
@@ -88,12 +89,13 @@ static const struct argp_option options[] = {
 	{ "cursor", OPTION_CURSOR, "FILE", 0,
 	  "Keeps how far the store was sent (default: a file for this store, URL and tenant in "
 	  "$STATE_DIRECTORY, else in the user's state directory)" },
-	{ "label", OPTION_LABEL, "NAME=VALUE", 0, "Add a label to every series; may be repeated" },
+	{ "label", OPTION_LABEL, "NAME=VALUE", OPTION_ADDS_UP,
+	  "Add a label to every series; may be repeated" },
 	{ "interval", OPTION_INTERVAL, "DURATION", 0,
 	  "How much one profile covers (default: 15s)" },
 	{ "max-age", OPTION_MAX_AGE, "DURATION", 0, max_age_help },
 	{ .doc = "The formats and the counts:", .group = 3 },
-	{ "format", OPTION_FORMAT, format_names, 0, format_help },
+	{ "format", OPTION_FORMAT, format_names, OPTION_ADDS_UP, format_help },
 	{ "status", OPTION_STATUS, NULL, 0, "Only show the counts, and send nothing" },
 	{ "json", OPTION_JSON, NULL, 0, "Show the counts as JSON" },
 	{ 0 },
@@ -302,7 +304,7 @@ static struct error *run(int argc, char **argv)
 	};
 	struct push_options *push = &arguments.push;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &arguments);
+	repeats_parse(&argp, argc, argv, 0, &arguments);
 	push->http.url = arguments.url;
 	if (!push->store)
 		push->store = store_default_path();
