@@ -1,85 +1,9 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* The sampler: one record for each tick of a CPU's clock that finds work in scope. */
-#include "runtimes/cpython/python_walk.h"
-#include "walk/thread.h"
-#include "walk/user_stack.h"
+/* The sampler: a program for each event, and those that keep the scope and check the kernel. */
+#include "events/cpu.h"
 
 /* The kernel lends its tracing helpers only to programs with a licence that suits the GPL. */
 char licence[] SEC("license") = "Dual MIT/GPL";
-
-/* Softirqs run on the CPU's interrupt stack, and all else that the idle task does on its own. */
-static __always_inline bool is_idle(struct task_struct *task, __u64 sp)
-{
-	return !task->pid && sp >= opaque((__u64)task->stack) &&
-	       sp <= opaque((__u64)bpf_task_pt_regs(task));
-}
-
-static __always_inline void take_kernel_stack(struct bpf_perf_event_data *context,
-					      struct scratch *scratch)
-{
-	long size = 0;
-
-	if (arch_is_in_kernel(&context->regs))
-		size = bpf_get_stack(context, scratch->words, MAX_KERNEL_FRAMES * sizeof(__u64), 0);
-	scratch->sample.kernel_count = size > 0 ? size / sizeof(__u64) : 0;
-	walk_keep_frames(scratch, 0);
-}
-
-/* A runtime's files go when its container does, so the agent must not wait for its timer. */
-static __always_inline void notice_jit(struct scratch *scratch)
-{
-	__u64 key = ~scratch->sample.thread.process;
-
-	if (!scratch->saw_jit || scratch->last_jit_process == key)
-		return;
-	scratch->last_jit_process = key;
-	if (!was_seen(key)) {
-		mark_seen(key);
-		scratch->wake_agent = true;
-	}
-}
-
-static __always_inline void send_sample(struct scratch *scratch)
-{
-	__u64 words = opaque(scratch->word_count);
-	bool wake = scratch->wake_agent ||
-		    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 8;
-
-	if (scratch->announcement_lost || words > SAMPLE_WORDS ||
-	    bpf_ringbuf_output(&ring, &scratch->sample,
-			       sizeof(scratch->sample) + words * sizeof(__u64),
-			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
-		__sync_fetch_and_add(&shared.lost_ring_full, 1);
-}
-
-/* Returns 0, so that perf itself records nothing. */
-SEC("perf_event")
-int stacklog_sample(struct bpf_perf_event_data *context)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	if (is_idle(task, arch_stack_pointer(&context->regs)))
-		return 0;
-
-	struct scratch *scratch = scratch_get();
-
-	if (!scratch)
-		return 0;
-	scratch->sample.kind = RECORD_SAMPLE;
-	scratch->sample.cpu = bpf_get_smp_processor_id();
-	scratch->sample.time_ns = bpf_ktime_get_ns();
-	scratch->epoch = *(volatile __u64 *)&shared.epoch;
-	scratch->mm = task->mm;
-	scratch->saw_jit = scratch->wake_agent = scratch->announcement_lost = false;
-	if (!thread_update(scratch, task))
-		return 0;
-	take_kernel_stack(context, scratch);
-	walk_user_stack(scratch, task);
-	python_sample(scratch);
-	notice_jit(scratch);
-	send_sample(scratch);
-	return 0;
-}
 
 /* A walk up the parents would lose daemons, and a cgroup of our own would falsify the labels. */
 SEC("tp_btf/sched_process_fork")

@@ -4,19 +4,15 @@
  *
  * All that changes during a sample lives in struct scratch, not on the stack, and the larger steps
  * are global functions. The verifier then checks each of them once, knowing nothing of the values,
- * which keeps the program far inside the limits of the oldest kernel. Calls nest eight deep at
- * most, loops' callbacks included, and the path from a copied stack to a file's name takes all
- * eight.
+ * which keeps the program far inside the limits of the oldest kernel.
  */
 #pragma once
 
 #include "core/control.h"
-#include "core/records.h"
+#include "core/walk.h"
 #include "registers.h"
 
 #define CACHED_RANGES 8
-#define WINDOW_WORDS 64
-#define SAMPLE_WORDS (MAX_KERNEL_FRAMES + 2 * MAX_USER_FRAMES)
 
 /* Addresses with one meaning: a mapping, or a gap between two. */
 struct range {
@@ -31,17 +27,18 @@ struct maple_walk {
 	__u64 node[32];
 };
 
-/* A stretch of the user stack. */
-struct stack_window {
-	__u64 start, size;
-	__u64 words[WINDOW_WORDS];
-};
-
 struct path_walk {
 	struct mount *mount, *root_mount;
 	struct dentry *dentry, *root;
 	struct kernfs_node *cgroup;
 	struct path_record record;
+};
+
+/* The part of a stack that is yet to be searched for pointers to code. */
+struct stack_scan {
+	__u64 address, end;
+	bool sends_mappings;
+	bool met_pending_file;
 };
 
 struct scratch {
@@ -50,40 +47,38 @@ struct scratch {
 	__u64 epoch;
 	__u64 spare;
 	__u64 last_jit_process;
-	__u64 python_evaluator; /* Its address, once the walk has met it. */
-	struct python_image python;
 	struct mm_struct *mm;
-	__u32 python_spans;
 	__u32 range_count;
 	__u32 current_range;
-	__u32 word_count;
 	__u32 look_ups;
 	bool in_scope;
 	bool is_32_bit;
-	bool saw_jit;
+	bool has_runtime;
 	bool wake_agent;
 	bool announcement_lost;
-	struct unwind_state unwind;
 	struct range ranges[CACHED_RANGES];
-	struct stack_window window;
-	struct sample_record sample;
-	__u64 words[SAMPLE_WORDS];
+	struct stack_scan scan;
 	struct maple_walk maple;
 	struct range exe_range;
 	struct path_walk path;
+	struct walk walk;
+};
+
+/* The context of a bpf_loop() must be on the stack. */
+struct loop {
+	struct scratch *scratch;
 };
 
 const volatile struct sampler_settings settings;
 struct sampler_state shared;
 
+/* One for each CPU. A per-CPU map would allow only 32 KiB. The agent sets the sizes left out. */
 struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
+	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);
 	__type(value, struct scratch);
 } scratches SEC(".maps");
 
-/* The agent sets the size of the ring and of the arena. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
@@ -102,17 +97,17 @@ struct {
 	__type(value, struct file_entry);
 } files SEC(".maps");
 
-/* What the agent has been told of already. To forget something costs only a repeat. */
+/* What the agent has been told, and what was found of threads. To forget costs only a repeat. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 8192);
 	__type(key, __u64);
-	__type(value, __u8);
+	__type(value, __u64);
 } seen SEC(".maps");
 
 static __always_inline struct scratch *scratch_get(void)
 {
-	return bpf_map_lookup_elem(&scratches, &(__u32){ 0 });
+	return bpf_map_lookup_elem(&scratches, &(__u32){ bpf_get_smp_processor_id() });
 }
 
 /* Copies leave half of the ring to samples. */
@@ -128,28 +123,41 @@ static __always_inline bool was_seen(__u64 key)
 
 static __always_inline void mark_seen(__u64 key)
 {
-	bpf_map_update_elem(&seen, &key, &(__u8){ 1 }, BPF_ANY);
+	bpf_map_update_elem(&seen, &key, &(__u64){ true }, BPF_ANY);
 }
 
-static __always_inline __u64 mix(__u64 hash, __u64 word)
+UNWIND_INLINE bool walk_send_code(struct walk *walk, __u32 size)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ull;
-	hash ^= hash >> 32;
-	hash *= 0xd6e8feb86659fd93ull;
-	return hash ^ hash >> 29;
+	__u64 bounded = opaque(size);
+
+	return bounded <= sizeof(walk->code) && ring_has_room_for_copies() &&
+	       !bpf_ringbuf_output(&ring, &walk->code, bounded, BPF_RB_NO_WAKEUP);
+}
+
+UNWIND_INLINE __u64 walk_recall(struct walk *walk, __u64 key)
+{
+	const __u64 *value = bpf_map_lookup_elem(&seen, &key);
+
+	return value ? *value : 0;
+}
+
+UNWIND_INLINE void walk_remember(struct walk *walk, __u64 key, __u64 value)
+{
+	bpf_map_update_elem(&seen, &key, &value, BPF_ANY);
+}
+
+UNWIND_INLINE __u32 unwind_table_word(struct unwind_source *source, __u32 position)
+{
+	__u32 word = source->table + position;
+	struct arena_line *line = bpf_map_lookup_elem(&arena, &(__u32){ word / ARENA_LINE_WORDS });
+
+	return line ? line->words[opaque(word) % ARENA_LINE_WORDS] : 0;
 }
 
 /* Changes with the agent's tables, and about once a second lest a reused pointer go unnoticed. */
 static __always_inline __u64 signature_begin(const struct scratch *scratch)
 {
-	return mix(scratch->sample.time_ns >> 30, scratch->epoch << 34);
-}
-
-/* Hides a value from the compiler, so that the verifier sees the bound that is checked on it. */
-static __always_inline __u64 opaque(__u64 value)
-{
-	__asm__ volatile("" : "+r"(value));
-	return value;
+	return mix(scratch->walk.sample.time_ns >> 30, scratch->epoch << 34);
 }
 
 /* The verifier allows no arithmetic on a kernel pointer, until it has been through a map. */
@@ -161,5 +169,7 @@ static __always_inline __u64 number_of(struct scratch *scratch, const void *poin
 
 static __always_inline struct attachment attachment_for(const struct scratch *scratch, __u32 kind)
 {
-	return (struct attachment){ kind, scratch->sample.cpu, scratch->sample.time_ns };
+	return (struct attachment){ .kind = kind,
+				    .cpu = scratch->walk.sample.cpu,
+				    .time_ns = scratch->walk.sample.time_ns };
 }

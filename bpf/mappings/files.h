@@ -4,6 +4,11 @@
 
 #include "mappings/paths.h"
 
+/* It never changes. Here it takes none of the stack. */
+struct file_entry pending_entry;
+
+_Static_assert(FILE_PENDING == 0, "pending_entry is zeroed");
+
 static __always_inline void file_read_mtime(struct inode *inode, struct file_identity *identity)
 {
 	struct inode___6_1 *oldest = (void *)inode;
@@ -21,9 +26,14 @@ static __always_inline void file_read_mtime(struct inode *inode, struct file_ide
 	}
 }
 
-static __always_inline __u64 file_identify(struct file *file, struct file_identity *identity)
+/* Sets the identity and the id of @record. */
+__noinline int file_identify(__u64 file, struct path_record *record)
 {
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	if (!record)
+		return 0;
+
+	struct inode *inode = BPF_CORE_READ((struct file *)file, f_inode);
+	struct file_identity *identity = &record->identity;
 	__u64 id = settings.file_seed;
 
 	identity->inode = BPF_CORE_READ(inode, i_ino);
@@ -35,7 +45,8 @@ static __always_inline __u64 file_identify(struct file *file, struct file_identi
 	id = mix(id, identity->size);
 	id = mix(id, identity->mtime_seconds);
 	id = mix(id, (__u64)identity->mtime_nanoseconds << 32 | identity->device);
-	return mix(id, identity->generation) | FIRST_HASHED_FILE;
+	record->id = mix(id, identity->generation) | FIRST_HASHED_FILE;
+	return 0;
 }
 
 /*
@@ -45,12 +56,14 @@ static __always_inline __u64 file_identify(struct file *file, struct file_identi
  */
 __noinline int file_find(struct scratch *scratch, __u64 file, struct range *range)
 {
-	struct file_identity identity;
-
 	if (!scratch || !range)
 		return 0;
 
-	__u64 id = file_identify((struct file *)file, &identity);
+	struct path_record *record = &scratch->path.record;
+
+	file_identify(file, record);
+
+	__u64 id = record->id;
 	struct file_entry *entry = bpf_map_lookup_elem(&files, &id);
 
 	range->mapping.first.file = id;
@@ -58,16 +71,11 @@ __noinline int file_find(struct scratch *scratch, __u64 file, struct range *rang
 		range->entry = *entry;
 		return 0;
 	}
-
-	struct path_record *record = &scratch->path.record;
-
 	range->entry = (struct file_entry){ .state = FILE_PENDING };
-	record->id = id;
-	record->identity = identity;
 	record->start = range->mapping.start;
 	record->end = range->mapping.end;
 	if (announce_file(scratch, (struct file *)file))
-		bpf_map_update_elem(&files, &id, &(struct file_entry){ FILE_PENDING }, BPF_NOEXIST);
+		bpf_map_update_elem(&files, &id, &pending_entry, BPF_NOEXIST);
 	else
 		scratch->announcement_lost = true;
 	scratch->wake_agent = true;

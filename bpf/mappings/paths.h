@@ -6,11 +6,6 @@
 
 #define MAX_PATH_STEPS 256
 
-/* The context of a bpf_loop() must be on the stack. */
-struct loop {
-	struct scratch *scratch;
-};
-
 static __always_inline bool path_append(struct record_path *path, const void *name)
 {
 	__u64 size = opaque(path->size);
@@ -81,8 +76,8 @@ static __always_inline bool announce_file(struct scratch *scratch, struct file *
 	struct path_walk *walk = &scratch->path;
 
 	walk->record.kind = RECORD_FILE;
-	walk->record.tid = scratch->sample.thread.tid;
-	walk->record.parent_pid = scratch->sample.thread.parent_pid;
+	walk->record.tid = scratch->walk.sample.thread.tid;
+	walk->record.parent_pid = scratch->walk.sample.thread.parent_pid;
 	walk->record.path.size = 0;
 	walk->record.path.inner_size = 0;
 	walk->root = BPF_CORE_READ(task, fs, root.dentry);
@@ -113,7 +108,7 @@ __noinline int announce_cgroup(struct scratch *scratch, __u64 node)
 
 	walk->cgroup = (struct kernfs_node *)node;
 	walk->record.kind = RECORD_CGROUP;
-	walk->record.id = scratch->sample.thread.cgroup;
+	walk->record.id = scratch->walk.sample.thread.cgroup;
 	walk->record.path.size = 0;
 	walk->record.path.inner_size = 0;
 	bpf_loop(MAX_PATH_STEPS, cgroup_path_step, &(struct loop){ scratch }, 0);

@@ -4,7 +4,6 @@
 
 #include "mappings/files.h"
 #include "mappings/maple.h"
-#include "runtimes/cpython/python_state.h"
 
 static __always_inline struct range *range_current(struct scratch *scratch)
 {
@@ -79,7 +78,6 @@ __noinline int range_look_up(struct scratch *scratch, __u64 address)
 		range_describe_anonymous(scratch, range, address);
 	if (range->entry.state == FILE_PENDING)
 		scratch->ranges_signature = 0;
-	python_note_range(scratch, range);
 	return 0;
 }
 
@@ -133,12 +131,10 @@ static __always_inline void ranges_begin(struct scratch *scratch, struct mm_stru
 	__u32 changes;
 
 	if (ranges_count_changes(mm, &changes)) {
-		signature = mix(signature_begin(scratch), scratch->sample.thread.process);
+		signature = mix(signature_begin(scratch), scratch->walk.sample.thread.process);
 		signature = mix(mix(signature, number_of(scratch, mm)), changes);
 	}
-	if (!signature || signature != scratch->ranges_signature) {
+	if (!signature || signature != scratch->ranges_signature)
 		ranges_forget(scratch);
-		scratch->python_evaluator = 0;
-	}
 	scratch->ranges_signature = signature;
 }

@@ -2,6 +2,7 @@
 /* Decides whether the running thread is in scope, and describes it. */
 #pragma once
 
+#include "mappings/files.h"
 #include "walk/pages.h"
 
 struct {
@@ -70,11 +71,10 @@ static __always_inline bool thread_is_in_scope(const struct thread_record *threa
 /* Sends what labels are made of, the first time that a process is seen with it in place. */
 static __always_inline void thread_send_strings(struct scratch *scratch, struct mm_struct *mm)
 {
-	__u64 process = scratch->sample.thread.process;
+	__u64 process = scratch->walk.sample.thread.process;
 
 	if (!mm->start_code || was_seen(process) || !ring_has_room_for_copies())
 		return;
-	scratch->look_ups = 0;
 	if (settings.copy_environment)
 		send_pages(scratch, PAGE_ENVIRONMENT, mm->env_start, mm->env_end);
 	if (settings.copy_arguments)
@@ -90,7 +90,7 @@ static __always_inline void thread_describe_memory(struct scratch *scratch, stru
 	if (exe) {
 		range->mapping.start = range->mapping.end = 0;
 		file_find(scratch, exe, range);
-		scratch->sample.thread.exe = range->mapping.first.file;
+		scratch->walk.sample.thread.exe = range->mapping.first.file;
 	}
 	if (settings.copy_environment || settings.copy_arguments)
 		thread_send_strings(scratch, mm);
@@ -103,7 +103,7 @@ __noinline int thread_describe(struct scratch *scratch)
 		return false;
 
 	struct task_struct *task = bpf_get_current_task_btf(), *leader = task->group_leader;
-	struct thread_record *thread = &scratch->sample.thread;
+	struct thread_record *thread = &scratch->walk.sample.thread;
 
 	if (!thread_read_ids(thread, task) || !thread_is_in_scope(thread, task))
 		return false;

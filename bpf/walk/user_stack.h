@@ -1,52 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Walks the user stack, choosing for each frame between its file's table and the frame pointer. */
+/* Walks the user stack: each frame by a runtime's step, its file's table or the frame pointer. */
 #pragma once
 
-#include "core/unwind_step.h"
-#include "walk/pages.h"
-
-struct unwind_source {
-	struct stack_window *window;
-	__u32 table;
-};
-
-UNWIND_INLINE __u32 unwind_table_word(struct unwind_source *source, __u32 position)
-{
-	__u32 word = source->table + position;
-	struct arena_line *line = bpf_map_lookup_elem(&arena, &(__u32){ word / ARENA_LINE_WORDS });
-
-	return line ? line->words[opaque(word) % ARENA_LINE_WORDS] : 0;
-}
-
-/* Moves the window to @address. It ends with the page, since the next may not be there. */
-__noinline int walk_move_window(struct stack_window *window, __u64 address)
-{
-	__u64 size = (ARCH_PAGE_SIZE - address % ARCH_PAGE_SIZE + ARCH_WORD - 1) & -ARCH_WORD;
-
-	if (!window)
-		return false;
-	size = opaque(size);
-	if (size > sizeof(window->words))
-		size = sizeof(window->words);
-	window->start = address;
-	window->size = bpf_probe_read_user(window->words, size, (void *)address) ? 0 : size;
-	return window->size != 0;
-}
-
-/* A read costs far more than the bytes that it copies, so one serves several frames. */
-UNWIND_INLINE bool unwind_read_stack(struct unwind_source *source, __u64 address, __u64 *out)
-{
-	struct stack_window *window = source->window;
-	__u64 into = address - window->start;
-
-	if (into >= window->size || into % ARCH_WORD) {
-		if (!walk_move_window(window, address))
-			return false;
-		into = 0;
-	}
-	*out = window->words[opaque(into / ARCH_WORD) % WINDOW_WORDS];
-	return true;
-}
+#include "walk/stack_scan.h"
 
 __noinline int walk_find_rule(const struct file_entry *entry, __u32 offset,
 			      struct unwind_rule *rule)
@@ -57,75 +13,81 @@ __noinline int walk_find_rule(const struct file_entry *entry, __u32 offset,
 	return 0;
 }
 
-__noinline int walk_step(struct scratch *scratch, const struct unwind_rule *rule)
-{
-	if (!scratch || !rule)
-		return UNWIND_UNSUPPORTED_RULE;
-	return (int)unwind_step(&(struct unwind_source){ &scratch->window }, &scratch->unwind,
-				rule);
-}
-
-static __always_inline bool walk_add_frame(struct scratch *scratch, __u64 file, __u64 location)
-{
-	__u64 at = opaque(scratch->word_count);
-
-	if (scratch->sample.user_count >= MAX_USER_FRAMES || at > SAMPLE_WORDS - 2)
-		return false;
-	scratch->words[at] = file;
-	scratch->words[at + 1] = location;
-	scratch->word_count += 2;
-	scratch->sample.user_count++;
-	scratch->saw_jit |= file == FILE_JIT;
-	return true;
-}
-
 /* With no tables, the only sign of a thread's entry is the ABI's: a saved frame pointer of 0. */
-static __always_inline bool walk_ends_frame_chain(struct scratch *scratch)
+static __always_inline bool walk_ends_frame_chain(struct walk *walk)
 {
-	struct unwind_source source = { &scratch->window };
-	const struct unwind_state *state = &scratch->unwind;
+	struct unwind_source source = { .walk = walk };
+	const struct unwind_state *state = &walk->unwind;
 	__u64 fp;
 
 	return !state->all_registers && !unwind_register(&source, state, REGISTER_FP, &fp) && !fp;
 }
 
-/* Adds the current frame and moves to its caller. */
-__noinline int walk_frame(struct scratch *scratch)
+/* Adds walk->frame, which is in the current range, and moves to its caller. */
+__noinline int walk_native_frame(struct scratch *scratch)
 {
 	if (!scratch)
 		return UNWIND_OUTSIDE_CODE;
 
-	__u64 address = unwind_address(&scratch->unwind);
-	struct range *range = range_find(scratch, address);
-	__u64 location = range->mapping.first.location + (address - range->mapping.start);
+	struct walk *walk = &scratch->walk;
+	const struct file_entry *entry = &range_current(scratch)->entry;
 	struct unwind_rule rule = { .kind = UNWIND_NO_INFO };
 
-	if (!range->is_code)
-		return UNWIND_OUTSIDE_CODE;
-	if (!walk_add_frame(scratch, range->mapping.first.file, location))
+	if (!walk_add_frame(walk, walk->frame))
 		return UNWIND_TOO_DEEP;
 	if (scratch->is_32_bit)
 		return UNWIND_NOT_64_BIT;
 	if (settings.frame_pointers_only) {
-		if (walk_ends_frame_chain(scratch))
+		if (walk_ends_frame_chain(walk))
 			return UNWIND_WHOLE;
-	} else if (range->entry.state == FILE_HAS_TABLE) {
-		walk_find_rule(&range->entry, file_offset(location, &range->entry), &rule);
-	} else if (range->entry.state != FILE_FRAME_POINTERS) {
+	} else if (entry->state == FILE_HAS_TABLE) {
+		walk_find_rule(entry, file_offset(walk->frame.location, entry), &rule);
+	} else if (entry->state != FILE_FRAME_POINTERS) {
 		return UNWIND_NO_TABLE;
 	}
 
-	int outcome = walk_step(scratch, &rule);
+	int outcome = walk_by_rule(walk, &rule);
 
-	if (settings.walk_python && range->entry.python.layout && outcome == UNWIND_CONTINUES)
-		python_note_frame(scratch);
+	if (entry->runtime.slot == SLOT_SIDE_STACK && outcome == UNWIND_CONTINUES)
+		side_stack_note_span(walk);
 	return outcome;
+}
+
+/* Sets the current range and walk->frame. Returns whether the walk is in code. */
+__noinline int walk_locate(struct scratch *scratch)
+{
+	if (!scratch)
+		return false;
+
+	__u64 address = unwind_address(&scratch->walk.unwind);
+	const struct range *range = range_find(scratch, address);
+
+	if (!range->is_code)
+		return false;
+	scratch->walk.frame = range->mapping.first;
+	scratch->walk.frame.location += address - range->mapping.start;
+	if (settings.runtimes && range->entry.runtime.id)
+		instance_notice(scratch, range);
+	return true;
+}
+
+static __always_inline int walk_frame(struct scratch *scratch)
+{
+	if (!walk_locate(scratch))
+		return UNWIND_OUTSIDE_CODE;
+
+	int outcome = settings.runtimes && scratch->has_runtime ? runtimes_unwind(&scratch->walk)
+								: WALK_DECLINES;
+
+	return outcome == WALK_DECLINES ? walk_native_frame(scratch) : outcome;
 }
 
 static long walk_next(__u32 index, struct loop *loop)
 {
-	loop->scratch->sample.outcome = walk_frame(loop->scratch);
-	return loop->scratch->sample.outcome != UNWIND_CONTINUES;
+	int outcome = walk_frame(loop->scratch);
+
+	loop->scratch->walk.sample.outcome = outcome;
+	return outcome != UNWIND_CONTINUES;
 }
 
 /* Returns false for a worker that the kernel runs inside a process: it has no user registers. */
@@ -137,7 +99,8 @@ __noinline int walk_begin(struct scratch *scratch)
 	if (!scratch || bpf_probe_read_kernel(&user, sizeof(user), (void *)bpf_task_pt_regs(task)))
 		return false;
 
-	struct unwind_state *state = &scratch->unwind;
+	struct walk *walk = &scratch->walk;
+	struct unwind_state *state = &walk->unwind;
 
 	arch_read_registers(&user, state->registers);
 	state->entry_sp = task->mm->start_stack;
@@ -149,16 +112,18 @@ __noinline int walk_begin(struct scratch *scratch)
 	state->interrupted =
 		!arch_is_in_system_call(&user) || state->registers[REGISTER_SP] == state->entry_sp;
 	scratch->is_32_bit = arch_is_32_bit(&user);
-	scratch->window.size = 0;
-	scratch->python_spans = 0;
+	walk->thread_pointer = arch_thread_pointer(task);
+	walk->window.size = 0;
+	side_stack_reset(walk);
 	ranges_begin(scratch, task->mm);
+	instances_begin(scratch);
 	return state->registers[REGISTER_PC] != 0;
 }
 
-static __always_inline void walk_keep_frames(struct scratch *scratch, __u16 count)
+static __always_inline void walk_keep_frames(struct walk *walk, __u16 count)
 {
-	scratch->sample.user_count = count;
-	scratch->word_count = scratch->sample.kernel_count + 2 * count;
+	walk->sample.user_count = count;
+	walk->word_count = walk->sample.kernel_count + 2 * count;
 }
 
 /* From exec's switch of memory to its jump to the entry, the registers are the old program's. */
@@ -167,26 +132,45 @@ static __always_inline bool walk_is_mid_exec(struct task_struct *task)
 	return !task->mm->start_code && BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-static __always_inline void walk_user_stack(struct scratch *scratch, struct task_struct *task)
+static __always_inline void walk_conclude(struct scratch *scratch)
 {
-	struct sample_record *sample = &scratch->sample;
+	struct walk *walk = &scratch->walk;
+	struct sample_record *sample = &walk->sample;
 
-	sample->outcome = UNWIND_WHOLE;
-	if (!task->mm || task->flags & PF_KTHREAD || walk_is_mid_exec(task) || !walk_begin(scratch))
-		return;
-	bpf_loop(MAX_USER_FRAMES + 1, walk_next, &(struct loop){ scratch }, 0);
-
-	if (!sample->user_count) {
-		if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
-			sample->outcome = UNWIND_WHOLE;
-		else
-			walk_add_frame(scratch, FILE_UNKNOWN, unwind_address(&scratch->unwind));
-	} else if (scratch->epoch != *(volatile __u64 *)&shared.epoch) {
+	/* A runtime's steps need not add a frame each, so they can run out before the frames do. */
+	if (sample->outcome == UNWIND_CONTINUES)
+		sample->outcome = UNWIND_TOO_DEEP;
+	if (scratch->epoch != *(volatile __u64 *)&shared.epoch) {
 		/* A table may have changed under us. The innermost frame owes nothing to one. */
-		walk_keep_frames(scratch, 1);
+		walk_keep_frames(walk, 1);
 		sample->outcome = UNWIND_NO_TABLE;
 	} else if (sample->outcome == UNWIND_NO_TABLE &&
-		   range_current(scratch)->entry.state == FILE_PENDING && defer_walk(scratch)) {
-		sample->outcome = UNWIND_CONTINUES;
+		   range_current(scratch)->entry.state == FILE_PENDING) {
+		if (defer_walk(scratch))
+			sample->outcome = UNWIND_CONTINUES;
+	} else if (settings.runtimes && sample->outcome != UNWIND_WHOLE && walk->saw_jit &&
+		   !scratch->has_runtime) {
+		search_for_runtime(scratch);
+	}
+}
+
+static __always_inline void walk_user_stack(struct scratch *scratch, struct task_struct *task)
+{
+	struct walk *walk = &scratch->walk;
+
+	walk->sample.outcome = UNWIND_WHOLE;
+	if (!task->mm || task->flags & PF_KTHREAD || walk_is_mid_exec(task) || !walk_begin(scratch))
+		return;
+	bpf_loop(2 * MAX_USER_FRAMES, walk_next, &(struct loop){ scratch }, 0);
+	if (walk->sample.user_count) {
+		walk_conclude(scratch);
+		if (settings.runtimes)
+			runtimes_walk_side_stack(scratch);
+	} else if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve)) {
+		walk->sample.outcome = UNWIND_WHOLE;
+	} else {
+		walk_add_frame(walk,
+			       (struct user_frame){ .file = FILE_UNKNOWN,
+						    .location = unwind_address(&walk->unwind) });
 	}
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/records.h"
+#include "core/runtime_records.h"
 #include "core/unwind_table.h"
-#include "runtimes/cpython/layout.h"
 
 enum scope_kind {
 	SCOPE_MACHINE,
@@ -17,13 +17,13 @@ struct sampler_settings {
 	__u64 file_seed; /* Secret, so that no one can craft two files with one id. */
 	__u64 boot_seed;
 	__u64 ring_bytes;
+	__u64 period_ns;
 	__u32 scope;
 	__u32 scope_pid;
 	__u32 frame_pointers_only;
 	__u32 copy_environment;
 	__u32 copy_arguments;
-	__u32 walk_python;
-	struct python_layout python_layouts[PYTHON_LAYOUTS];
+	__u32 runtimes; /* A bit for the id of each runtime that is walked. */
 };
 
 struct sampler_state {
@@ -32,6 +32,9 @@ struct sampler_state {
 	 * that sees it change may have read another file's rows, and is thrown away.
 	 */
 	__u64 epoch;
+	/* It raises this when it has had the sampler forget something, which voids the code caches.
+	 */
+	__u64 forgotten;
 	/* The agent's own, as the start-up check found them. */
 	__u64 pid_namespace;
 	__u64 mount_namespace;
@@ -54,7 +57,7 @@ struct file_entry {
 	struct unwind_header header;
 	__u32 text_offset; /* For LOCATION_FROM_TEXT. */
 	__u32 reserved;
-	struct python_image python; /* Published ahead of the table. */
+	struct runtime_mark runtime; /* Published ahead of the table. */
 };
 
 #define MAX_FILES 8192

@@ -10,8 +10,9 @@ enum record_kind {
 	RECORD_MAPPING,
 	RECORD_PAGE,
 	RECORD_RESUME,
-	RECORD_PYTHON,
-	RECORD_PYTHON_CODE,
+	RECORD_RUNTIME,
+	RECORD_CODE,
+	RECORD_SIDE_STACK,
 };
 
 #define MAX_KERNEL_FRAMES 127
@@ -23,7 +24,7 @@ enum {
 	FILE_JIT,     /* Code that is in no ELF file. The location is its address. */
 	FILE_UNKNOWN, /* Likewise, where it is not JIT code either. */
 	FILE_VDSO,
-	FILE_PYTHON, /* Set by the agent alone. The location is the id of a code object. */
+	FILE_FIRST_RUNTIME, /* Each runtime has one, for its script frames. See script_frame.h. */
 	FIRST_HASHED_FILE = 16,
 };
 
@@ -53,11 +54,20 @@ struct thread_record {
 	char name[NAME_BYTES];
 };
 
+/* What made the sampler take a sample. */
+enum record_event {
+	RECORD_EVENT_CPU, /* Its weight is in nanoseconds. */
+	RECORD_EVENTS,
+};
+
 /* Followed by the kernel's addresses as __u64, then the user frames; both innermost first. */
 struct sample_record {
 	__u32 kind;
 	__u32 cpu;
 	__u64 time_ns; /* CLOCK_MONOTONIC. */
+	__u64 weight;  /* In the event's unit. */
+	__u32 event;
+	__u32 reserved;
 	__u16 kernel_count;
 	__u16 user_count;
 	__u32 outcome; /* UNWIND_CONTINUES if the agent is to finish the walk. */
@@ -136,7 +146,10 @@ struct page_record {
 struct resume_record {
 	struct attachment head;
 	struct unwind_state state;
+	/* The process has generated code that keeps no frame pointer, which the agent cannot pass.
+	 */
+	__u64 stops_at_jit_code;
 };
 
-_Static_assert(sizeof(struct sample_record) == 120, "frames follow it, aligned");
+_Static_assert(sizeof(struct sample_record) == 136, "frames follow it, aligned");
 _Static_assert(sizeof(struct file_identity) == 40, "it is hashed word by word");

@@ -165,6 +165,12 @@ CHECKS = [
     Check("layout.frame_code", "offsetof(_PyInterpreterFrame, f_code)", until=12),
     Check("layout.frame_code", "offsetof(_PyInterpreterFrame, f_executable)", since=13),
     Check("layout.frame_previous", "offsetof(_PyInterpreterFrame, previous)"),
+    Check("layout.frame_instruction", "offsetof(_PyInterpreterFrame, prev_instr)", until=12),
+    Check("layout.frame_instruction", "offsetof(_PyInterpreterFrame, instr_ptr)", since=13),
+    Check("layout.code_lines", "offsetof(PyCodeObject, co_linetable)"),
+    Check("layout.code_instructions", "offsetof(PyCodeObject, co_code_adaptive)"),
+    Check("PYTHON_OBJECT_SIZE", "offsetof(PyVarObject, ob_size)"),
+    Check("PYTHON_BYTES_CONTENT", "offsetof(PyBytesObject, ob_sval)"),
     Check("layout.frame_owner", "offsetof(_PyInterpreterFrame, owner)", since=12),
     Check("layout.entry_owner", "0", until=11),
     Check("layout.entry_owner", "FRAME_OWNED_BY_CSTACK", since=12, until=13),
@@ -175,7 +181,7 @@ CHECKS = [
     Check("layout.ascii_text", "sizeof(PyASCIIObject)"),
     Check("layout.compact_text", "sizeof(PyCompactUnicodeObject)"),
     Check("PYTHON_FRAME_BYTES > layout.frame_owner", "1"),
-    Check("PYTHON_CODE_BYTES", "offsetof(PyCodeObject, co_qualname) + sizeof(void *)"),
+    Check("PYTHON_CODE_BYTES", "offsetof(PyCodeObject, co_linetable) + sizeof(void *)"),
     Check("PYTHON_OBJECT_TYPE", "offsetof(PyObject, ob_type)"),
     Check("PYTHON_STRING_LENGTH", "offsetof(PyASCIIObject, length)"),
     Check("PYTHON_STRING_STATE", "offsetof(PyASCIIObject, state)"),
@@ -215,7 +221,7 @@ def test_the_layout_agrees_with_the_headers(version, tmp_path):
     support.run("gcc", "-o", tmp_path / "check", tmp_path / "check.c", "-I", include,
                 "-I", support.ROOT / "include", "-I", support.ROOT / "include/arch/x86_64",
                 "-I", f"{include}/internal/mimalloc",
-                support.BUILD / "libstacklog.a", "-lelf", "-llzma", "-lz", "-lxxhash")
+                support.BUILD / "libstacklog.a")
     pairs = map(json.loads, support.run(tmp_path / "check").stdout.splitlines())
     assert [(check, pair) for check, pair in zip(checks, pairs, strict=True)
             if pair[0] != pair[1]] == []

@@ -44,8 +44,8 @@ static void an_unsupported_python_is_explained_though_its_stacks_are_whole(void 
 	AUTO(query_result_release) struct query_result result = { .profile = profile_create() };
 
 	for (uint32_t i = 0; i < 2; i++) {
-		struct profile_image image = { .problem = i ? PROBLEM_PYTHON_FREE_THREADED
-							    : PROBLEM_PYTHON_VERSION };
+		struct profile_image image = { .problem = i ? PROBLEM_RUNTIME_BUILD
+							    : PROBLEM_RUNTIME_VERSION };
 		uint32_t stack = call(result.profile, ROOT_WHOLE, "/python", image, "Py_RunMain");
 
 		stack = call(result.profile, stack, "/libc.so", (struct profile_image){ 0 },

@@ -16,3 +16,10 @@ $(BUILD)/%.bpf.o: %.bpf.c $(shell find bpf include -name "*.h")
 $(BUILD)/generated/sampler.skel.h: $(BUILD)/bpf/sampler.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name sampler_bpf > $@
+
+# Tells how near the sampler comes to the verifier's limits.
+$(BUILD)/verifier_figures: $(BUILD)/tools/verifier_figures.o
+	$(CC) $(PROJECT_LDFLAGS) $(LDFLAGS) $^ -lbpf -o $@
+
+test-build: $(BUILD)/verifier_figures
+-include $(wildcard $(BUILD)/tools/verifier_figures.d)

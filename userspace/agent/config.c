@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "profile/label_limits.h"
 #include "profile/profile.h"
+#include "runtimes/registry.h"
 #include "store/reader.h"
 
 #define MIB (INT64_C(1) << 20)
@@ -23,6 +24,7 @@ enum key {
 	KEY_DURATION,
 	KEY_CGROUP,
 	KEY_UNWIND,
+	KEY_RUNTIMES,
 	KEY_NO_PYTHON,
 	KEY_UNSAFE_KERNEL,
 	KEY_HOST,
@@ -47,6 +49,9 @@ const struct argp_option config_options[] = {
 	{ "cgroup", KEY_CGROUP, "DIR", 0, "Only this cgroup v2 directory and those below it" },
 	{ "unwind", KEY_UNWIND, "auto|fp", 0,
 	  "fp follows frame pointers only, and loads no tables" },
+	{ "runtimes", KEY_RUNTIMES, "LIST", 0,
+	  "Read the frames of these runtimes: all, none, or their names with commas between "
+	  "(default: all)" },
 	{ "no-python", KEY_NO_PYTHON, NULL, 0,
 	  "Leave out Python's frames, and keep its native ones" },
 	{ "allow-unsafe-kernel", KEY_UNSAFE_KERNEL, NULL, 0,
@@ -97,6 +102,7 @@ void config_init(struct config *config, bool is_service)
 		.store = string_copy(store_default_path()),
 		.flush_ms = 5 * MS_PER_SECOND,
 		.capture = { .frequency = 49,
+			     .runtimes = ALL_RUNTIMES,
 			     .host = string_copy(host),
 			     .table_bytes = 16 * MIB,
 			     .symbol_bytes = 24 * MIB,
@@ -152,6 +158,16 @@ static struct error *set_switch(bool *setting, const char *value)
 		return error_usage("'%s' is neither yes nor no", value);
 	*setting = is_on;
 	return NULL;
+}
+
+static struct error *skip_runtime(struct capture_settings *capture, enum runtime_id id,
+				  const char *value)
+{
+	bool is_skipped = false;
+	struct error *err = set_switch(&is_skipped, value);
+
+	capture->skipped_runtimes = (capture->skipped_runtimes & ~(1u << id)) | is_skipped << id;
+	return err;
 }
 
 static struct error *set_duration(int64_t *setting, const char *value, int64_t least_ms)
@@ -227,8 +243,10 @@ static struct error *set_value(struct config *config, int key, const char *value
 		if (!capture->frame_pointers_only && strcmp(value, "auto") != 0)
 			return error_usage("'%s' is neither auto nor fp", value);
 		return NULL;
+	case KEY_RUNTIMES:
+		return runtimes_parse(value, &capture->runtimes);
 	case KEY_NO_PYTHON:
-		return set_switch(&capture->skip_python, value);
+		return skip_runtime(capture, RUNTIME_ID(cpython), value);
 	case KEY_UNSAFE_KERNEL:
 		return set_switch(&capture->allow_unsafe_kernel, value);
 	case KEY_HOST:

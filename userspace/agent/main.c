@@ -6,6 +6,7 @@
 #include "agent/reload.h"
 #include "images/file_helper.h"
 #include "runtimes/jitfiles/jit_helper.h"
+#include "runtimes/naming/protocol.h"
 #include "sandbox/helper.h"
 
 const char *argp_program_version = "stacklogd " STACKLOG_VERSION;
@@ -22,6 +23,7 @@ static const struct helper_job *const helper_jobs[] = {
 	&file_helper_job,
 	&jit_fetcher_job,
 	&jit_parser_job,
+	&naming_helper_job,
 };
 
 /* The file is read here first, so that whoever asks is shown the line of a mistake. */

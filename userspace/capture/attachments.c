@@ -34,15 +34,17 @@ bool attachments_add(struct attachments *attachments, const struct attachment *h
 	}
 	if (head->kind == RECORD_PAGE && size == sizeof(struct page_record))
 		return add_page(attachments, (const struct page_record *)head);
-	if (head->kind == RECORD_PYTHON)
-		return python_stack_read(&attachments->python, (const struct python_record *)head,
-					 size);
+	if (head->kind == RECORD_SIDE_STACK)
+		return side_stack_read(&attachments->side, (const struct side_record *)head, size);
 	if (head->kind == RECORD_MAPPING && size == sizeof(struct mapping_record)) {
 		array_push(&attachments->mappings, ((const struct mapping_record *)head)->mapping);
 		return true;
 	}
 	if (head->kind == RECORD_RESUME && size == sizeof(struct resume_record)) {
-		attachments->state = ((const struct resume_record *)head)->state;
+		const struct resume_record *record = (const struct resume_record *)head;
+
+		attachments->state = record->state;
+		attachments->stops_at_jit_code = record->stops_at_jit_code;
 		attachments->has_state = true;
 		return true;
 	}
@@ -55,7 +57,7 @@ size_t attachments_memory(const struct attachments *attachments)
 
 	for (int use = 0; use < PAGE_USES; use++)
 		bytes += attachments->copies[use].content.capacity;
-	return bytes + python_stack_memory(&attachments->python);
+	return bytes + side_stack_memory(&attachments->side);
 }
 
 void attachments_release(struct attachments *attachments)
@@ -63,6 +65,6 @@ void attachments_release(struct attachments *attachments)
 	for (int use = 0; use < PAGE_USES; use++)
 		buffer_release(&attachments->copies[use].content);
 	array_release(&attachments->mappings);
-	python_stack_release(&attachments->python);
+	side_stack_release(&attachments->side);
 	*attachments = (struct attachments){ 0 };
 }

@@ -1,11 +1,11 @@
-/* Puts together what comes ahead of a sample: copied memory, mappings, registers, Python frames. */
+/* Puts together what comes ahead of a sample: copied memory, mappings, registers, a side stack. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "runtimes/cpython/python_stack.h"
+#include "capture/side_stack.h"
 
 /* A page that could not be read is zeros. */
 struct memory_copy {
@@ -16,10 +16,11 @@ struct memory_copy {
 struct attachments {
 	uint64_t time_ns;
 	bool has_state;
+	bool stops_at_jit_code;
 	struct unwind_state state;
 	struct memory_copy copies[PAGE_USES];
 	ARRAY(struct code_mapping) mappings;
-	struct python_stack python;
+	struct side_stack side;
 };
 
 /*

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "capture/late_walk.h"
+#include "runtimes/registry.h"
 
 enum {
 	BUDGET_BYTES = 16 << 20,
@@ -48,9 +49,8 @@ void backlog_destroy(struct backlog *backlog)
 	free(backlog);
 }
 
-static bool jit_is_ready(struct backlog *backlog, const struct sample_record *record)
+static void watch_jit_files(struct backlog *backlog, const struct thread_record *thread)
 {
-	const struct thread_record *thread = &record->thread;
 	const struct jit_process process = {
 		.key = thread->process,
 		.start_boot_ns = thread->start_boot_ns,
@@ -62,18 +62,53 @@ static bool jit_is_ready(struct backlog *backlog, const struct sample_record *re
 	};
 
 	jit_names_watch(backlog->options.jit, &process);
-	return jit_names_are_current(backlog->options.jit, process.key, (int64_t)record->time_ns) ||
+}
+
+static bool jit_is_ready(struct backlog *backlog, const struct sample_record *record)
+{
+	watch_jit_files(backlog, &record->thread);
+	return jit_names_are_current(backlog->options.jit, record->thread.process,
+				     (int64_t)record->time_ns) ||
 	       backlog->now_ns - (int64_t)record->time_ns > JIT_WAIT_MS * NS_PER_MS;
+}
+
+/* It goes on past the first that is not, so that all are asked about at once. */
+static bool scripts_are_ready(struct backlog *backlog, uint64_t process,
+			      const struct user_frame *frames, size_t count)
+{
+	bool ready = true;
+
+	for (size_t i = 0; i < count; i++) {
+		if (script_frame_runtime(frames[i]))
+			ready &= script_names_are_ready(backlog->options.scripts, process,
+							frames[i]);
+	}
+	return ready;
+}
+
+static void yield_to_jit_files(struct backlog *backlog, const struct thread_record *thread,
+			       uint32_t id)
+{
+	const struct runtime *runtime = runtime_by_id(id);
+
+	if (!runtime || !runtime->yields_to_jit_files)
+		return;
+	watch_jit_files(backlog, thread);
+	if (jit_names_have_file(backlog->options.jit, thread->process))
+		script_names_leave_alone(backlog->options.scripts, thread->process, id);
 }
 
 static bool is_ready(struct backlog *backlog, const struct raw_sample *sample)
 {
+	const struct thread_record *thread = &sample->record->thread;
 	bool ready = sample->outcome != UNWIND_CONTINUES, has_jit = false;
+	uint32_t runtime = 0;
 
 	for (size_t i = 0; i < sample->user_count; i++) {
 		uint64_t id = sample->user[i].file;
 
-		if (i && id == sample->user[i - 1].file)
+		runtime = runtime ?: script_frame_runtime(sample->user[i]);
+		if (script_frame_runtime(sample->user[i]) || (i && id == sample->user[i - 1].file))
 			continue;
 
 		const struct code_file *file = files_find(backlog->options.files, id);
@@ -81,6 +116,12 @@ static bool is_ready(struct backlog *backlog, const struct raw_sample *sample)
 		has_jit |= id == FILE_JIT;
 		ready &= !file || file->entry.state != FILE_PENDING;
 	}
+	yield_to_jit_files(backlog, thread, runtime);
+	if (runtime)
+		ready &= scripts_are_ready(backlog, thread->process, sample->user,
+					   sample->user_count);
+	ready &= scripts_are_ready(backlog, thread->process, sample->side->items.items,
+				   sample->side->items.count);
 	return (!has_jit || jit_is_ready(backlog, sample->record)) && ready;
 }
 
@@ -105,7 +146,7 @@ static void keep(struct backlog *backlog, const struct raw_sample *sample,
 	waiting->sample.record = &waiting->record;
 	waiting->sample.kernel = memcpy(waiting + 1, sample->kernel, kernel_bytes);
 	waiting->sample.user = waiting->frames.items;
-	waiting->sample.python = &waiting->rest.python;
+	waiting->sample.side = &waiting->rest.side;
 	waiting->sample.was_deferred = sample->outcome == UNWIND_CONTINUES;
 	waiting->rest = *attachments;
 	*attachments = (struct attachments){ 0 };

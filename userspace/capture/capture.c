@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -63,9 +64,10 @@ static void deliver(void *context, const struct raw_sample *raw)
 	struct capture *capture = context;
 	struct sample sample = {
 		.time_ms = (int64_t)raw->record->time_ns / NS_PER_MS,
-		.weight = capture_period_ns(capture->settings),
+		.weight = raw->record->weight,
 		.count = 1,
 		.cpu = raw->record->cpu,
+		.event = raw->record->event,
 	};
 
 	sample.thread = namer_thread(capture->namer, &raw->record->thread);
@@ -99,8 +101,19 @@ static bool take_sample(struct capture *capture, const struct sample_record *rec
 	if (environment.left || arguments.left)
 		labels_learn_process(capture->sources.labels, record->thread.process, environment,
 				     arguments);
-	sample.python = &attachments->python;
+	sample.side = &attachments->side;
 	backlog_add(capture->backlog, &sample, attachments);
+	return true;
+}
+
+static bool take_runtime(struct capture *capture, const struct runtime_record *record, size_t size)
+{
+	if (size != sizeof(*record))
+		return false;
+
+	const struct code_file *file = files_find(capture->sources.files, record->instance.file);
+
+	script_names_learn_runtime(capture->sources.scripts, record, file ? file->runtime : NULL);
 	return true;
 }
 
@@ -112,9 +125,10 @@ static bool take_record(struct capture *capture, const void *record, size_t size
 		return false;
 	if (head->kind == RECORD_SAMPLE)
 		return take_sample(capture, record, size);
-	if (head->kind == RECORD_PYTHON_CODE)
-		return size == sizeof(struct python_code_record) &&
-		       python_names_learn(capture->sources.python, record);
+	if (head->kind == RECORD_CODE)
+		return script_names_learn_code(capture->sources.scripts, record, size);
+	if (head->kind == RECORD_RUNTIME)
+		return take_runtime(capture, record, size);
 	if (head->kind != RECORD_FILE && head->kind != RECORD_CGROUP)
 		return head->cpu < capture->cpus &&
 		       attachments_add(&capture->attachments[head->cpu], head, size);
@@ -163,11 +177,15 @@ static struct error *open_sources(struct capture *capture)
 	sources->files =
 		files_create(settings, capture->sampler, capture->poll_fd, capture->counters);
 	sources->labels = labels_create(settings, capture->sampler);
-	sources->python = python_names_create(capture->sampler);
+	sources->scripts =
+		script_names_create(capture->sampler, capture->poll_fd, capture->counters);
 	sources->host = settings->host;
 	capture->namer = namer_create(sources);
-	capture->backlog = backlog_create(
-		&(struct backlog_options){ sources->files, sources->jit, deliver, capture });
+	capture->backlog = backlog_create(&(struct backlog_options){ .files = sources->files,
+								     .jit = sources->jit,
+								     .scripts = sources->scripts,
+								     .deliver = deliver,
+								     .context = capture });
 	return NULL;
 }
 
@@ -194,7 +212,7 @@ struct error *capture_start(const struct capture_settings *settings, struct capt
 		err = watch(capture, sampler_ring_fd(capture->sampler), EPOLLIN | EPOLLET);
 	capture->started_ms = clock_monotonic_ms();
 	if (!err)
-		err = events_open(sampler_program(capture->sampler), capture_period_ns(settings),
+		err = events_open(sampler_program(capture->sampler), settings_period_ns(settings),
 				  &capture->events);
 	if (!err)
 		err = open_sources(capture);
@@ -214,7 +232,7 @@ void capture_destroy(struct capture *capture)
 	events_close(capture->events);
 	backlog_destroy(capture->backlog);
 	namer_destroy(capture->namer);
-	python_names_destroy(capture->sources.python);
+	script_names_destroy(capture->sources.scripts);
 	labels_destroy(capture->sources.labels);
 	files_destroy(capture->sources.files);
 	jit_names_destroy(capture->sources.jit);
@@ -256,6 +274,11 @@ static void keep_up(struct capture *capture)
 	capture->upkeep_failed = err;
 }
 
+static bool backlog_is_empty(const struct capture *capture)
+{
+	return backlog_oldest_ms(capture->backlog) == INT64_MAX;
+}
+
 int capture_service(struct capture *capture)
 {
 	struct epoll_event ready[32];
@@ -270,10 +293,12 @@ int capture_service(struct capture *capture)
 
 	files_service(capture->sources.files, backlog_oldest_ms(capture->backlog));
 	jit_names_service(capture->sources.jit);
+	script_names_collect(capture->sources.scripts);
 	backlog_service(capture->backlog);
-	if (!is_drained)
-		return 0;
-	return backlog_oldest_ms(capture->backlog) == INT64_MAX ? DRAIN_MS : BACKLOG_MS;
+
+	int due_ms = script_names_ask(capture->sources.scripts);
+
+	return is_drained ? MIN(due_ms, backlog_is_empty(capture) ? DRAIN_MS : BACKLOG_MS) : 0;
 }
 
 int64_t capture_started_ms(const struct capture *capture)
@@ -288,7 +313,7 @@ int64_t capture_finish(struct capture *capture)
 
 	int64_t stopped_ms = clock_monotonic_ms(), deadline_ms = stopped_ms + FINISH_FILES_MS;
 
-	for (int due_ms; (due_ms = capture_service(capture)) != DRAIN_MS;) {
+	for (int due_ms; !(due_ms = capture_service(capture)) || !backlog_is_empty(capture);) {
 		if (due_ms && clock_monotonic_ms() >= deadline_ms)
 			break;
 		poll(&(struct pollfd){ capture->poll_fd, POLLIN }, 1, due_ms);

@@ -40,8 +40,3 @@ int64_t capture_finish(struct capture *capture);
 void capture_take_counters(struct capture *capture, uint64_t counters[COUNTERS]);
 /* What the BPF maps hold in the kernel. */
 size_t capture_map_memory(const struct capture *capture);
-
-static inline uint64_t capture_period_ns(const struct capture_settings *settings)
-{
-	return 1000000000 / settings->frequency;
-}

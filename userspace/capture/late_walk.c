@@ -32,14 +32,13 @@ static enum file_state find_rule(struct files *files, struct user_frame frame,
 }
 
 /* As the sampler does, once it has stepped out of @frames' last. */
-static void note_python_span(struct files *files, struct attachments *rest,
-			     const user_frames *frames)
+static void note_side_span(struct files *files, struct attachments *rest, const user_frames *frames)
 {
 	const struct code_file *file = files_find(files, frames->items[frames->count - 1].file);
-	struct python_span span = { rest->state.registers[REGISTER_SP], frames->count - 1 };
+	struct side_span span = { rest->state.registers[REGISTER_SP], frames->count - 1 };
 
-	if (file && file->entry.python.layout)
-		array_push(&rest->python.spans, span);
+	if (file && file->entry.runtime.slot == SLOT_SIDE_STACK)
+		array_push(&rest->side.spans, span);
 }
 
 enum unwind_outcome late_walk_resume(struct files *files, struct attachments *rest,
@@ -58,6 +57,8 @@ enum unwind_outcome late_walk_resume(struct files *files, struct attachments *re
 			return UNWIND_NO_TABLE;
 		if (state == FILE_NOT_ELF)
 			*last = (struct user_frame){ FILE_JIT, unwind_address(&rest->state) };
+		if (last->file == FILE_JIT && rest->stops_at_jit_code)
+			return UNWIND_NO_TABLE;
 
 		enum unwind_outcome outcome =
 			unwind_step_in_copy(&rest->state, &rule, stack->address,
@@ -65,7 +66,7 @@ enum unwind_outcome late_walk_resume(struct files *files, struct attachments *re
 
 		if (outcome)
 			return outcome;
-		note_python_span(files, rest, frames);
+		note_side_span(files, rest, frames);
 		if (!find_frame(rest, unwind_address(&rest->state), &caller))
 			return UNWIND_OUTSIDE_CODE;
 		if (frames->count == MAX_USER_FRAMES)

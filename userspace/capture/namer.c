@@ -1,6 +1,7 @@
 #include "capture/namer.h"
 
 #include "base/clock.h"
+#include "runtimes/registry.h"
 
 /* Short processes would otherwise make this cache larger than the profile that it speeds up. */
 #define MOST_KNOWN_THREADS 8192
@@ -39,7 +40,7 @@ struct namer *namer_create(const struct name_sources *sources)
 void namer_start(struct namer *namer, struct profile *profile)
 {
 	namer->profile = profile;
-	python_names_restart(namer->sources.python);
+	script_names_start(namer->sources.scripts, profile);
 	intern_release(&namer->frames);
 	intern_release(&namer->kernel_frames);
 	intern_release(&namer->threads);
@@ -146,7 +147,12 @@ static uint32_t add_file_frame(struct profile *profile, const struct code_file *
 	struct symbol symbol =
 		symtab ? symtab_find(symtab, offset) : (struct symbol){ offset, offset };
 	struct profile_image image = { .kind = IMAGE_NATIVE, .problem = file->problem };
+	AUTO(memory_release)
+	char *runtime = file->runtime && !file->runtime->starts_coroutines
+				? runtime_label(file->runtime)
+				: NULL;
 
+	image.runtime = profile_add_string(profile, runtime);
 	image.path = profile_add_string(profile, file->path);
 	/* Without the segments, an offset is no address to look up in a debug file. */
 	image.build_id = profile_add_string(profile, symtab ? file->build_id : NULL);
@@ -179,9 +185,6 @@ static uint32_t user_frame(struct namer *namer, const struct sample_record *reco
 {
 	if (frame.file == FILE_JIT)
 		return add_jit_frame(namer, record, frame.location);
-	if (frame.file == FILE_PYTHON)
-		return python_names_add_frame(namer->sources.python, frame.location,
-					      namer->profile);
 
 	const struct code_file *file = files_find(namer->sources.files, frame.file);
 
@@ -214,33 +217,76 @@ static enum stack_root root_of(const struct raw_sample *sample)
 	return roots[sample->outcome];
 }
 
-static struct raw_sample with_python(struct namer *namer, struct raw_sample sample)
+/* Generated code has a span only where it runs in the evaluator's frame. */
+static enum frame_role role_of(void *files, struct user_frame frame)
 {
-	if (!sample.python->outcome)
+	if (frame.file == FILE_JIT)
+		return ROLE_EVALUATOR;
+
+	const struct code_file *file = files_find(files, frame.file);
+
+	if (!file || !file->runtime)
+		return ROLE_PLAIN;
+
+	uint64_t offset = file_offset(frame.location, &file->entry);
+
+	for (size_t i = 0; i < RUNTIME_EVALUATORS; i++) {
+		if (offset >= file->runtime->evaluators[i].start &&
+		    offset < file->runtime->evaluators[i].end)
+			return ROLE_EVALUATOR;
+	}
+	return file->runtime->starts_coroutines ? ROLE_STARTS_COROUTINES : ROLE_PLAIN;
+}
+
+static struct raw_sample with_side_stack(struct namer *namer, struct raw_sample sample)
+{
+	if (!sample.side->outcome)
 		return sample;
-	python_stack_weave(sample.python, sample.user, sample.user_count, sample.outcome,
-			   &namer->woven);
+
+	const struct native_stack native = { .frames = sample.user,
+					     .count = sample.user_count,
+					     .outcome = sample.outcome,
+					     .role_of = role_of,
+					     .context = namer->sources.files };
+
+	side_stack_weave(sample.side, &native, &namer->woven);
 	sample.user = namer->woven.frames;
 	sample.user_count = namer->woven.count;
 	sample.outcome = namer->woven.outcome;
 	return sample;
 }
 
+static uint32_t call(struct namer *namer, uint32_t caller, uint32_t frame)
+{
+	return profile_add_stack(namer->profile,
+				 (struct profile_stack){ .parent = caller, .frame = frame });
+}
+
+static uint32_t call_user_frame(struct namer *namer, uint32_t stack,
+				const struct sample_record *record, struct user_frame frame)
+{
+	if (!script_frame_runtime(frame))
+		return call(namer, stack, user_frame(namer, record, frame));
+
+	struct frame_ids ids =
+		script_names_find(namer->sources.scripts, record->thread.process, frame);
+
+	for (size_t i = 0; i < ids.count; i++)
+		stack = call(namer, stack, ids.items[i]);
+	return stack;
+}
+
 uint32_t namer_stack(struct namer *namer, const struct raw_sample *native)
 {
-	const struct raw_sample woven = with_python(namer, *native), *sample = &woven;
-	struct profile_stack node = { root_of(sample) };
+	const struct raw_sample sample = with_side_stack(namer, *native);
+	uint32_t stack = root_of(&sample);
 
 	if (namer->frames.count > namer->profile->frames.count + MOST_SPARE_FRAMES)
 		intern_release(&namer->frames);
-	for (size_t i = sample->user_count; i--;) {
-		node.frame = user_frame(namer, sample->record, sample->user[i]);
-		node.parent = profile_add_stack(namer->profile, node);
-	}
+	for (size_t i = sample.user_count; i--;)
+		stack = call_user_frame(namer, stack, sample.record, sample.user[i]);
 	/* All but the innermost are return addresses. */
-	for (size_t i = sample->record->kernel_count; i--;) {
-		node.frame = kernel_frame(namer, sample->kernel[i] - (i > 0));
-		node.parent = profile_add_stack(namer->profile, node);
-	}
-	return node.parent;
+	for (size_t i = sample.record->kernel_count; i--;)
+		stack = call(namer, stack, kernel_frame(namer, sample.kernel[i] - (i > 0)));
+	return stack;
 }

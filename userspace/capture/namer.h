@@ -4,8 +4,8 @@
 #include "capture/raw_sample.h"
 #include "images/files.h"
 #include "labels/labels.h"
-#include "runtimes/cpython/python_names.h"
 #include "runtimes/jitfiles/jit_names.h"
+#include "runtimes/naming/script_names.h"
 #include "symbols/kallsyms.h"
 
 /* All are borrowed. */
@@ -13,7 +13,7 @@ struct name_sources {
 	struct files *files;
 	struct kallsyms *kernel;
 	struct jit_names *jit;
-	struct python_names *python;
+	struct script_names *scripts;
 	struct labels *labels;
 	const char *host;
 };

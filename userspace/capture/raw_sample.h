@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtimes/cpython/python_stack.h"
+#include "capture/side_stack.h"
 
 struct raw_sample {
 	const struct sample_record *record;
@@ -13,7 +13,7 @@ struct raw_sample {
 	size_t user_count;
 	enum unwind_outcome outcome;
 	bool was_deferred;
-	const struct python_stack *python;
+	const struct side_stack *side;
 };
 
 /* Points @out into the @size bytes at @record, if they are a whole sample. */
@@ -21,7 +21,8 @@ static inline bool raw_sample_view(const struct sample_record *record, size_t si
 				   struct raw_sample *out)
 {
 	if (size < sizeof(*record) || record->outcome >= UNWIND_OUTCOMES ||
-	    record->kernel_count > MAX_KERNEL_FRAMES || record->user_count > MAX_USER_FRAMES ||
+	    record->event >= RECORD_EVENTS || record->kernel_count > MAX_KERNEL_FRAMES ||
+	    record->user_count > MAX_USER_FRAMES ||
 	    size != sizeof(*record) + record->kernel_count * sizeof(__u64) +
 			    record->user_count * sizeof(struct user_frame))
 		return false;

@@ -9,7 +9,7 @@
 #include "elf/structure.h"
 #include "images/file_open.h"
 #include "profile/profile.h"
-#include "runtimes/cpython/cpython.h"
+#include "runtimes/registry.h"
 #include "sampler/record_path.h"
 #include "sandbox/helper.h"
 #include "symbols/symtab.h"
@@ -115,17 +115,16 @@ static void read_file(struct reading *reading)
 	}
 	answer->text_offset = text_offset(elf);
 	snprintf(answer->build_id, sizeof(answer->build_id), "%s", elf_file_build_id(elf));
-
-	enum image_problem python_problem = cpython_inspect(elf, &answer->python);
-
-	if (answer->python.layout)
-		send(HELPER_SOCKET, &(struct file_answer){ FILE_PENDING, .python = answer->python },
+	runtimes_inspect(elf, &answer->runtime);
+	if (runtime_file_is_readable(&answer->runtime))
+		send(HELPER_SOCKET,
+		     &(struct file_answer){ FILE_PENDING, .runtime = answer->runtime },
 		     sizeof(*answer), MSG_NOSIGNAL);
 	if (reading->request.table_limit)
 		read_table(reading, elf);
 	read_symbols(reading, elf);
 	if (!answer->problem)
-		answer->problem = python_problem;
+		answer->problem = answer->runtime.problem;
 }
 
 static struct error *confine(const struct file_request *request)

@@ -1,14 +1,15 @@
 /*
  * The helper that reads one mapped file. It takes a request, opens the file at once since it may
  * soon be gone, and waits for a second message before it parses. It writes the unwind table and
- * then the symbol table to its extra descriptor, and answers. If the file holds a Python
- * interpreter it first answers with FILE_PENDING, since Python frames cannot be walked later.
+ * then the symbol table to its extra descriptor, and answers. If the file holds a runtime it
+ * first answers with FILE_PENDING, since script frames cannot be walked later.
  */
 #pragma once
 
 #include <stdint.h>
 
 #include "core/control.h"
+#include "runtimes/common/runtime.h"
 
 #define FILE_HELPER_JOB "file"
 
@@ -24,7 +25,7 @@ struct file_answer {
 	uint32_t table_size;
 	uint32_t symbol_size;
 	uint32_t text_offset;
-	struct python_image python;
+	struct runtime_file runtime;
 	char build_id[132];
 };
 

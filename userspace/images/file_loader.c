@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "profile/profile.h"
+#include "runtimes/registry.h"
 #include "sandbox/helper.h"
 
 enum {
@@ -100,8 +100,9 @@ static bool answer_is_sound(const struct job *job, const struct file_answer *ans
 
 	/* Sealed, the output cannot change or shrink under our mapping of it. */
 	return answer->state > FILE_PENDING && answer->state <= FILE_NOT_ELF &&
-	       answer->problem < IMAGE_PROBLEMS && memchr(id, 0, sizeof(answer->build_id)) &&
-	       !id[strspn(id, "0123456789abcdef")] && answer->table_size % sizeof(uint32_t) == 0 &&
+	       answer->problem < IMAGE_PROBLEMS && runtime_file_is_sound(&answer->runtime) &&
+	       memchr(id, 0, sizeof(answer->build_id)) && !id[strspn(id, "0123456789abcdef")] &&
+	       answer->table_size % sizeof(uint32_t) == 0 &&
 	       (answer->state == FILE_HAS_TABLE ? answer->table_size >= sizeof(struct unwind_header)
 						: !answer->table_size) &&
 	       answer->table_size <= job->request.table_limit &&
@@ -138,7 +139,8 @@ static bool job_collect(struct file_loader *loader, struct job *job, int64_t now
 	struct file_answer answer;
 	ssize_t size = recv(job->helper.socket, &answer, sizeof(answer), 0);
 
-	if (size == sizeof(answer) && answer.state == FILE_PENDING && job->stage == STAGE_PARSING) {
+	if (size == sizeof(answer) && answer.state == FILE_PENDING && job->stage == STAGE_PARSING &&
+	    runtime_file_is_sound(&answer.runtime)) {
 		loader->options.done(loader->options.context,
 				     &(struct loaded_file){ job->request.record.id, answer });
 	} else if (size >= 0 || errno != EAGAIN) {

@@ -25,7 +25,7 @@ struct file_loader *file_loader_create(const struct file_loader_options *options
 void file_loader_destroy(struct file_loader *loader);
 /*
  * Each file that is added gets exactly one final callback, from a later file_loader_service().
- * One before it has the state FILE_PENDING, and only its answer's python is of use.
+ * One before it has the state FILE_PENDING, and only its answer's runtime is of use.
  */
 void file_loader_add(struct file_loader *loader, const struct path_record *record);
 /* Never blocks. */

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "profile/sample.h"
+#include "runtimes/registry.h"
 #include "sampler/record_path.h"
 
 enum {
@@ -24,6 +25,7 @@ struct files {
 	struct code_file *by_use; /* Least recent first. */
 	struct code_file *last_found;
 	uint64_t *counters;
+	uint32_t runtimes; /* Those that are walked. */
 	uint32_t serial;
 	int64_t now_ms, needed_since_ms, next_retry_ms;
 };
@@ -31,6 +33,9 @@ struct files {
 static void file_clear(struct files *files, struct code_file *file)
 {
 	contents_drop(&files->contents, TAKE(file->content));
+	if (file->entry.runtime.id)
+		sampler_withdraw_layout(files->sampler, file->id);
+	free(TAKE(file->runtime));
 	free(TAKE(file->path));
 	free(TAKE(file->build_id));
 }
@@ -122,22 +127,40 @@ static void hold_content(struct files *files, struct code_file *file, struct cur
 	}
 }
 
+/* The first answer about a file's runtime stands, since the sampler may be using it already. */
+static void hold_runtime(struct files *files, struct code_file *file,
+			 const struct runtime_file *found)
+{
+	if (!found->id || file->runtime)
+		return;
+	file->runtime = memory_copy(found, sizeof(*found));
+	if (!runtime_file_is_readable(found) || !(files->runtimes & 1u << found->id))
+		return;
+
+	const struct runtime_layout layout = runtime_file_layout(found);
+
+	sampler_publish_layout(files->sampler, file->id, &layout);
+	file->entry.runtime = (struct runtime_mark){ .id = found->id,
+						     .slot = runtime_by_id(found->id)->slot,
+						     .anchor_offset = found->anchor_offset,
+						     .anchor_address = found->anchor_address };
+}
+
 static void take_loaded(void *context, const struct loaded_file *loaded)
 {
 	struct files *files = context;
 	struct code_file *file = files_find(files, loaded->id);
 
+	hold_runtime(files, file, &loaded->answer.runtime);
 	if (loaded->answer.state == FILE_PENDING) {
-		file->entry.python = loaded->answer.python;
 		sampler_publish_file(files->sampler, file->id, &file->entry);
 		return;
 	}
 	file->serial = ++files->serial;
 	file->problem = loaded->answer.problem;
 	file->build_id = string_copy(loaded->answer.build_id);
-	file->entry = (struct file_entry){ loaded->answer.state,
-					   .text_offset = loaded->answer.text_offset,
-					   .python = loaded->answer.python };
+	file->entry.state = loaded->answer.state;
+	file->entry.text_offset = loaded->answer.text_offset;
 	hold_content(files, file, loaded->table, loaded->symbols);
 	sampler_publish_file(files->sampler, file->id, &file->entry);
 
@@ -165,6 +188,7 @@ struct files *files_create(const struct capture_settings *settings, struct sampl
 	size_t lines;
 
 	*files = (struct files){ sampler, file_loader_create(&options), .counters = counters,
+				 .runtimes = settings_runtimes(settings),
 				 .now_ms = clock_monotonic_ms() };
 	files->contents.lines = sampler_arena(sampler, &lines);
 	files->contents.arena.size = lines;

@@ -9,8 +9,9 @@ struct code_file {
 	uint64_t id;
 	uint32_t serial; /* Differs between any two loads, of this file or of another. */
 	enum image_problem problem;
-	struct file_entry entry; /* Its state is FILE_PENDING while it loads. */
-	struct content *content; /* May be NULL. */
+	struct file_entry entry;      /* Its state is FILE_PENDING while it loads. */
+	struct content *content;      /* May be NULL. */
+	struct runtime_file *runtime; /* NULL if it holds none. */
 	char *path;
 	char *build_id; /* May be NULL. */
 	int64_t used_ms;

@@ -58,6 +58,7 @@ uint32_t profile_copy_function(struct profile_copier *copier, uint32_t function)
 
 		image.path = copy_string(copier, image.path);
 		image.build_id = copy_string(copier, image.build_id);
+		image.runtime = copy_string(copier, image.runtime);
 		entry.image = profile_add_image(copier->to, image);
 		entry.name = copy_string(copier, entry.name);
 		*copy = profile_add_function(copier->to, entry);

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-_Static_assert(sizeof(struct profile_image) == 24 && sizeof(struct profile_function) == 16 &&
+_Static_assert(sizeof(struct profile_image) == 32 && sizeof(struct profile_function) == 16 &&
 		       sizeof(struct profile_frame) == 16 && sizeof(struct profile_thread) == 48,
 	       "entries are compared as bytes, so they have no padding");
 

@@ -16,7 +16,7 @@ enum image_kind {
 	IMAGE_NATIVE,
 	IMAGE_KERNEL,
 	IMAGE_JIT,
-	IMAGE_PYTHON,
+	IMAGE_SCRIPT, /* The functions that an interpreter runs. */
 	IMAGE_KINDS,
 };
 
@@ -31,8 +31,8 @@ enum image_problem {
 	PROBLEM_NO_UNWIND_INFO,
 	PROBLEM_NOT_64_BIT,
 	PROBLEM_HIDDEN_KALLSYMS,
-	PROBLEM_PYTHON_VERSION,
-	PROBLEM_PYTHON_FREE_THREADED,
+	PROBLEM_RUNTIME_VERSION,
+	PROBLEM_RUNTIME_BUILD, /* The version is known, but not as it was configured. */
 	IMAGE_PROBLEMS,
 };
 
@@ -54,22 +54,25 @@ enum stack_root {
 
 /* A file of code, the kernel, a module, or one process's JIT code. */
 struct profile_image {
-	/* For IMAGE_JIT, a key that no other process, or exec of it, ever has. Else 0. */
+	/* For one process's JIT code, a key that no other process, or exec of it, ever has. Else 0.
+	 */
 	uint64_t process;
 	uint32_t path;     /* Or "[kernel.kallsyms]", "[my_mod]", "[vdso]", "[JIT] tid PID". */
 	uint32_t build_id; /* In lower-case hex. */
 	uint32_t kind;
 	uint32_t problem;
+	uint32_t runtime; /* The one that the file holds, with its version: "HotSpot 17.0.15". */
+	uint32_t reserved;
 };
 
 struct profile_function {
 	/*
 	 * Where it starts: a virtual address of its ELF file, or an address of the process for JIT
-	 * code. Named kernel, JIT and Python functions have 0.
+	 * code. Named kernel, JIT and script functions have 0.
 	 */
 	uint64_t address;
 	uint32_t image;
-	uint32_t name; /* As shown: demangled, or "qualname (file.py)". 0 if unnamed. */
+	uint32_t name; /* As shown: demangled, or "function (file)". 0 if unnamed. */
 };
 
 struct profile_frame {

@@ -13,6 +13,8 @@ const char *counter_name(enum counter counter)
 		[SAMPLES_DEFERRED] = "samples_deferred",
 		[JIT_NAMES_EVICTED] = "jit_names_evicted",
 		[JIT_FILES_REFUSED] = "jit_files_refused",
+		[SCRIPT_FRAMES_UNNAMED] = "script_frames_unnamed",
+		[RUNTIMES_UNREADABLE] = "runtimes_unreadable",
 	};
 
 	return names[counter];

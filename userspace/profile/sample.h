@@ -34,6 +34,8 @@ enum counter {
 	SAMPLES_DEFERRED, /* Unwound by the agent, because a table was not ready. */
 	JIT_NAMES_EVICTED,
 	JIT_FILES_REFUSED,
+	SCRIPT_FRAMES_UNNAMED,
+	RUNTIMES_UNREADABLE, /* Processes whose runtime could not be read from their memory. */
 	/* In a slice, 1 if filters left out samples: an empty interval then need not be idle. */
 	FILTERED_ON_EXPORT = 23,
 	COUNTERS = 24,

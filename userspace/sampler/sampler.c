@@ -14,7 +14,6 @@
 #include <xxhash.h>
 
 #include "base/io.h"
-#include "runtimes/cpython/cpython.h"
 #include "sampler.skel.h"
 
 enum {
@@ -87,22 +86,23 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 	*fixed = (struct sampler_settings){
 		.boot_seed = XXH3_64bits(boot.bytes, boot.size),
 		.ring_bytes = ring_size(settings->frequency),
+		.period_ns = settings_period_ns(settings),
 		.scope = scope_of(settings),
 		.scope_pid = settings->pid,
 		.frame_pointers_only = settings->frame_pointers_only,
 		.copy_environment = settings->label_variables.count > 0,
 		.copy_arguments = settings->store_command_lines,
-		.walk_python = !settings->skip_python,
+		.runtimes = settings_runtimes(settings),
 	};
-	memcpy(fixed->python_layouts, cpython_layouts, sizeof(cpython_layouts));
 	arc4random_buf(&fixed->file_seed, sizeof(fixed->file_seed));
 	sampler->arena_lines = settings->frame_pointers_only
 				       ? 1
 				       : settings->table_bytes / sizeof(struct arena_line);
+	bpf_map__set_max_entries(bpf->maps.scratches, libbpf_num_possible_cpus());
 	bpf_map__set_max_entries(bpf->maps.ring, fixed->ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.arena, sampler->arena_lines);
 	make_room_for_cpus(bpf->maps.seen);
-	make_room_for_cpus(bpf->maps.python_threads);
+	make_room_for_cpus(bpf->maps.processes);
 	bpf_program__set_autoload(bpf->progs.stacklog_fork, fixed->scope == SCOPE_COMMAND);
 	return NULL;
 }
@@ -311,4 +311,21 @@ void sampler_cancel_walks(struct sampler *sampler)
 void sampler_forget(struct sampler *sampler, uint64_t key)
 {
 	bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.seen), &key);
+	__atomic_fetch_add(&sampler->bpf->bss->shared.forgotten, 1, __ATOMIC_RELAXED);
+}
+
+void sampler_publish_layout(struct sampler *sampler, uint64_t key,
+			    const struct runtime_layout *layout)
+{
+	bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.layouts), &key, layout, BPF_ANY);
+}
+
+void sampler_withdraw_layout(struct sampler *sampler, uint64_t key)
+{
+	bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.layouts), &key);
+}
+
+void sampler_forget_runtimes(struct sampler *sampler, uint64_t process)
+{
+	bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.processes), &process);
 }

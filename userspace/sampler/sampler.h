@@ -35,5 +35,12 @@ void sampler_publish_file(struct sampler *sampler, uint64_t id, const struct fil
 void sampler_withdraw_file(struct sampler *sampler, uint64_t id);
 /* Walks that are under way are thrown away, so a table that is no longer published may change. */
 void sampler_cancel_walks(struct sampler *sampler);
-/* Has a cgroup, a process's strings or a Python name sent again at next sight. */
+/* Has a cgroup, a process's strings or a code record sent again at next sight. */
 void sampler_forget(struct sampler *sampler, uint64_t key);
+
+/* @key is a file's id, or runtime_instance_key(). */
+void sampler_publish_layout(struct sampler *sampler, uint64_t key,
+			    const struct runtime_layout *layout);
+void sampler_withdraw_layout(struct sampler *sampler, uint64_t key);
+/* Has the runtimes of @process found and announced again. */
+void sampler_forget_runtimes(struct sampler *sampler, uint64_t process);

@@ -15,7 +15,8 @@ struct capture_settings {
 	int64_t pid;
 	char *cgroup;
 	bool frame_pointers_only;
-	bool skip_python;
+	/* A bit for each runtime's id. Those in the first set and not in the second are walked. */
+	uint32_t runtimes, skipped_runtimes;
 	bool allow_unsafe_kernel;
 	bool store_command_lines;
 	char *host;
@@ -25,3 +26,13 @@ struct capture_settings {
 	int64_t symbol_bytes;
 	int64_t jit_bytes;
 };
+
+static inline uint32_t settings_runtimes(const struct capture_settings *settings)
+{
+	return settings->runtimes & ~settings->skipped_runtimes;
+}
+
+static inline uint64_t settings_period_ns(const struct capture_settings *settings)
+{
+	return 1000000000 / settings->frequency;
+}

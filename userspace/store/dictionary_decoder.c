@@ -112,7 +112,7 @@ static uint32_t get_string(struct dictionary_decoder *decoder, int column)
 static uint32_t get_image(struct dictionary_decoder *decoder)
 {
 	uint64_t reference = body_get(decoder->body, COLUMN_FUNCTION_IMAGES);
-	struct profile_image image;
+	struct profile_image image = { 0 };
 
 	if (reference)
 		return find(decoder, TABLE_IMAGES, reference - 1);

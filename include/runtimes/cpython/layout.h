@@ -1,7 +1,7 @@
-/* What the sampler needs to walk CPython's frames, and what it finds there. */
+/* What the sampler needs to walk CPython's frames, and what it copies from there. */
 #pragma once
 
-#include "core/records.h"
+#include "core/runtime_records.h"
 
 /* Offsets into one minor version's structures. */
 struct python_layout {
@@ -15,10 +15,13 @@ struct python_layout {
 	__u16 cframe_previous;
 	__u16 frame_code;
 	__u16 frame_previous;
+	__u16 frame_instruction;
 	__u16 frame_owner;
 	__u16 code_first_line;
 	__u16 code_file;
 	__u16 code_name;
+	__u16 code_lines;
+	__u16 code_instructions;
 	__u16 ascii_text;
 	__u16 compact_text;
 	__u16 has_cframes;
@@ -26,12 +29,19 @@ struct python_layout {
 	__u16 entry_owner;
 };
 
-#define PYTHON_LAYOUTS 8
+/* The layout of one interpreter's file. */
+struct python_file {
+	struct python_layout layout;
+	struct data_symbol runtime, code_type;
+};
 
 /* The same in every version. */
 #define PYTHON_FRAME_BYTES 80
-#define PYTHON_CODE_BYTES 136
+#define PYTHON_CODE_BYTES 144
 #define PYTHON_OBJECT_TYPE 8
+#define PYTHON_OBJECT_SIZE 16
+#define PYTHON_INSTRUCTION_BYTES 2
+#define PYTHON_BYTES_CONTENT 32
 #define PYTHON_STRING_LENGTH 16
 #define PYTHON_STRING_STATE 32
 #define PYTHON_STATE_WIDTH_SHIFT 2
@@ -40,15 +50,8 @@ struct python_layout {
 #define PYTHON_STATE_ASCII 0x40
 #define PYTHON_REFERENCE_TAGS 3ull
 
-/* Where a file keeps its interpreter. All zero if it has none that we can read. */
-struct python_image {
-	__u32 layout;
-	__u32 evaluator; /* The file offset of the function that runs bytecode. */
-	__s32 runtime;   /* The addresses of these two, from the evaluator's. */
-	__s32 code_type;
-};
-
 #define PYTHON_TEXT_BYTES 512
+#define PYTHON_LINE_TABLE_BYTES 1024
 
 /* Characters of @width bytes each. A longer string is cut: a name at its end, a path at its start.
  */
@@ -59,47 +62,14 @@ struct python_text {
 	__u64 words[PYTHON_TEXT_BYTES / 8];
 };
 
-/* Comes before the first sample that has its id. */
-struct python_code_record {
-	struct attachment head;
-	__u64 id; /* A hash of the rest, since addresses are reused and processes share names. */
-	__u64 first_line;
-	struct python_text name, file;
-};
-
-#define PYTHON_UNREADABLE_CODE 0
-
 /*
- * One call of the evaluator runs a group of Python frames, and keeps a structure for them on the
- * native stack. Its address is the group's anchor, and says which native frame the group is in.
+ * A code record. Its id is a hash of all but the address, since addresses are reused and processes
+ * share functions. A frame's detail is the number of its instruction plus one, or 0 if unknown.
  */
-struct python_frame {
-	__u64 code;
-	__u64 anchor; /* In the outermost frame of each group. Else 0. */
+struct python_code {
+	__u64 first_line;
+	__u64 line_table_address; /* Of its bytes, for a table of which only the start fits here. */
+	__u64 line_table_size;
+	struct python_text name, file;
+	__u64 line_table[PYTHON_LINE_TABLE_BYTES / 8];
 };
-
-/* A native frame of the interpreter's file. */
-struct python_span {
-	__u64 end; /* The stack address above it. */
-	__u64 frame;
-};
-
-#define MAX_PYTHON_FRAMES 1024
-#define MAX_PYTHON_ITEMS 1536
-
-/* Belongs to the sample that follows. It ends with its items: spans, then frames, innermost first.
- */
-struct python_record {
-	struct attachment head;
-	__u16 span_count;
-	__u16 frame_count;
-	__u32 outcome;
-	union python_item {
-		struct python_span span;
-		struct python_frame frame;
-	} items[MAX_PYTHON_ITEMS];
-};
-
-_Static_assert(sizeof(union python_item) == sizeof(struct python_span) &&
-		       sizeof(union python_item) == sizeof(struct python_frame),
-	       "items are read as arrays of either kind");

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/doctor/doctor_advice.h"
+#include "cli/doctor/doctor_runtimes.h"
 #include "cli/options/option.h"
 #include "cli/options/selection.h"
 #include "cli/render/columns.h"
@@ -128,12 +129,12 @@ static void print_finding(const struct profile *profile, const struct program *p
 {
 	static const char *const flaws[] = { [FLAW_TRUNCATED] = "truncated",
 					     [FLAW_UNNAMED] = "unnamed",
-					     [FLAW_NO_PYTHON] = "without Python frames" };
+					     [FLAW_NO_SCRIPT] = "without script frames" };
 	AUTO(memory_release) char *path = text_escape(profile_string(profile, finding->path));
 	struct advice advice = advice_for_finding(program, finding);
 
 	printf("%7.1f%% %s", percent_of(program, finding), flaws[finding->flaw]);
-	if (finding->kind == IMAGE_JIT)
+	if (finding->kind == IMAGE_JIT && !*path)
 		printf(" in %s code", program->runtime ? program->runtime->name : "JIT");
 	else if (*path)
 		printf(" in %s", path);
@@ -196,6 +197,7 @@ static struct error *check_store(const struct doctor *doctor, bool *has_writer)
 		*has_writer |= store_summary(*store)->has_writer;
 	columns_print_summary("", &result.summary);
 	print_counters(&result);
+	doctor_print_runtimes(&result);
 	print_programs(doctor, &result);
 	return NULL;
 }

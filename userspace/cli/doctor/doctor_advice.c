@@ -19,10 +19,6 @@ static const struct advice problems[IMAGE_PROBLEMS] = {
 	[PROBLEM_NOT_64_BIT] = { "it is not x86-64 code", "run a 64-bit build" },
 	[PROBLEM_HIDDEN_KALLSYMS] = { "/proc/kallsyms hid its addresses from the agent",
 				      "grant CAP_SYSLOG, and set kernel.kptr_restrict below 2" },
-	[PROBLEM_PYTHON_VERSION] = { "stacklog does not know this version of CPython",
-				     "use CPython 3.11 to 3.15, or a newer stacklog" },
-	[PROBLEM_PYTHON_FREE_THREADED] = { "this is a free-threaded build of CPython",
-					   "use a build with the GIL" },
 };
 
 static bool problem_explains(const struct finding *finding)
@@ -43,13 +39,13 @@ static bool problem_explains(const struct finding *finding)
 	case PROBLEM_HIDDEN_KALLSYMS:
 		return finding->flaw == FLAW_UNNAMED;
 	default:
-		return finding->flaw == FLAW_NO_PYTHON;
+		return false;
 	}
 }
 
 static struct advice advice_for_jit_names(const struct program *program)
 {
-	const struct runtime *runtime = program->runtime;
+	const struct jit_writer *runtime = program->runtime;
 
 	if (!runtime)
 		return (struct advice){
@@ -65,16 +61,19 @@ static struct advice advice_for_jit_names(const struct program *program)
 
 static struct advice advice_for_names(const struct program *program, const struct finding *finding)
 {
-	if (finding->kind == IMAGE_JIT)
+	if (finding->kind == IMAGE_JIT && !finding->path)
 		return advice_for_jit_names(program);
 	if (finding->kind == IMAGE_KERNEL)
 		return (struct advice){
 			"the kernel's list of symbols did not have this code",
 			"none is needed if it is a BPF program or a module that came and went"
 		};
-	if (finding->kind == IMAGE_PYTHON)
-		return (struct advice){ "the code object could not be read when it was sampled",
-					"none" };
+	if (finding->kind == IMAGE_SCRIPT || finding->kind == IMAGE_JIT)
+		return (struct advice){
+			"the function was gone, or its process was, before it could "
+			"be read",
+			"none"
+		};
 	if (!finding->path)
 		return (struct advice){
 			"the address was in no known file, or was imported with no name", "none"
@@ -89,7 +88,7 @@ static struct advice advice_for_names(const struct program *program, const struc
 				"DEBUGINFOD_URLS; that also names old samples" };
 }
 
-static struct advice advice_for_jit_walk(const struct runtime *runtime)
+static struct advice advice_for_jit_walk(const struct jit_writer *runtime)
 {
 	if (runtime && runtime->frame_pointers == POINTERS_NEVER)
 		return (struct advice){ "the runtime's code keeps no frame pointers",
@@ -128,6 +127,12 @@ static struct advice advice_for_walk(const struct program *program, const struct
 	case ROOT_BAD_FRAME_POINTER:
 	case ROOT_UNREADABLE_STACK:
 	case ROOT_OUTSIDE_CODE:
+		if (finding->kind == IMAGE_JIT && finding->path)
+			return (struct advice){
+				"the runtime's frames were changing, or are of a kind "
+				"that the sampler cannot follow",
+				"none"
+			};
 		if (finding->kind == IMAGE_JIT)
 			return advice_for_jit_walk(program->runtime);
 		return (struct advice){
@@ -143,8 +148,17 @@ static struct advice advice_for_walk(const struct program *program, const struct
 	}
 }
 
+static struct advice advice_for_runtime(const struct runtime *runtime, enum image_problem problem)
+{
+	if (problem == PROBLEM_RUNTIME_BUILD && runtime->unread_build)
+		return (struct advice){ runtime->unread_build, runtime->unread_build_remedy };
+	return (struct advice){ runtime->unread_version, runtime->unread_version_remedy };
+}
+
 struct advice advice_for_finding(const struct program *program, const struct finding *finding)
 {
+	if (finding->flaw == FLAW_NO_SCRIPT)
+		return advice_for_runtime(runtime_by_id(finding->runtime), finding->problem);
 	if (problem_explains(finding))
 		return problems[finding->problem];
 	return finding->flaw == FLAW_TRUNCATED ? advice_for_walk(program, finding)
@@ -168,6 +182,9 @@ struct advice advice_for_counter(enum counter counter)
 		[JIT_FILES_REFUSED] = { "perf maps or jitdumps were refused",
 					"each must be an undamaged, regular file that belongs to "
 					"its process's user or to root" },
+		[RUNTIMES_UNREADABLE] = { "processes had a runtime whose memory could not be read",
+					  "none if they had exited; else give the agent "
+					  "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH" },
 	};
 
 	return counters[counter];

@@ -6,9 +6,9 @@
 
 struct examination {
 	const struct profile *profile;
-	struct intern programs;          /* Of struct program. */
-	struct intern findings;          /* Of struct placed_finding. */
-	const struct runtime **runtimes; /* For each image. */
+	struct intern programs;             /* Of struct program. */
+	struct intern findings;             /* Of struct placed_finding. */
+	const struct jit_writer **runtimes; /* For each image. */
 };
 
 struct placed_finding {
@@ -21,14 +21,34 @@ static const struct profile_function *function_of(const struct profile *profile,
 	return profile_function(profile, profile_leaf_function(profile, stack));
 }
 
+/* Whether it holds the script frames of a runtime that stacklog reads. */
+static bool is_runtime_image(const struct profile *profile, const struct profile_image *image)
+{
+	return runtime_id_of_image(profile_string(profile, image->path));
+}
+
 static struct finding blame(const struct profile *profile, enum flaw flaw, uint32_t stack)
 {
 	const struct profile_image *image =
 		profile_image(profile, function_of(profile, stack)->image);
 
-	return (struct finding){ flaw, .path = image->kind == IMAGE_JIT ? 0 : image->path,
-				 .kind = image->kind, .problem = image->problem,
-				 .has_build_id = image->build_id != 0 };
+	return (struct finding){
+		flaw,
+		.path = image->kind == IMAGE_JIT && !is_runtime_image(profile, image) ? 0
+										      : image->path,
+		.kind = image->kind, .problem = image->problem, .has_build_id = image->build_id != 0
+	};
+}
+
+static struct finding blame_runtime(const struct profile *profile, uint32_t stack)
+{
+	const struct profile_image *image =
+		profile_image(profile, function_of(profile, stack)->image);
+	struct finding finding = blame(profile, FLAW_NO_SCRIPT, stack);
+
+	/* Format version 1 has no labels, and knew only the first runtime. */
+	finding.runtime = runtime_id_of_label(profile_string(profile, image->runtime)) ?: 1;
+	return finding;
 }
 
 static void count(struct examination *exam, uint32_t program, struct finding finding,
@@ -50,7 +70,7 @@ static uint32_t program_of(struct examination *exam, const struct sample *sample
 static void examine_sample(struct examination *exam, const struct sample *sample)
 {
 	const struct profile *profile = exam->profile;
-	uint32_t id = program_of(exam, sample), stack = sample->stack, outermost = 0, python = 0;
+	uint32_t id = program_of(exam, sample), stack = sample->stack, outermost = 0, unread = 0;
 	struct program *program = intern_at(&exam->programs, id);
 
 	for (; !stack_is_root(stack); stack = profile_stack(profile, stack)->parent) {
@@ -59,10 +79,11 @@ static void examine_sample(struct examination *exam, const struct sample *sample
 
 		outermost = stack;
 		program->runtime = program->runtime ?: exam->runtimes[function->image];
-		program->has_jit_names |= image->kind == IMAGE_JIT && function->name;
-		if (image->problem == PROBLEM_PYTHON_VERSION ||
-		    image->problem == PROBLEM_PYTHON_FREE_THREADED)
-			python = stack;
+		program->has_jit_names |= image->kind == IMAGE_JIT && function->name &&
+					  !is_runtime_image(profile, image);
+		if (image->problem == PROBLEM_RUNTIME_VERSION ||
+		    image->problem == PROBLEM_RUNTIME_BUILD)
+			unread = stack;
 	}
 
 	bool is_unnamed = !function_of(profile, sample->stack)->name;
@@ -75,10 +96,10 @@ static void examine_sample(struct examination *exam, const struct sample *sample
 	}
 	if (is_unnamed)
 		count(exam, id, blame(profile, FLAW_UNNAMED, sample->stack), sample->count);
-	if (python)
-		count(exam, id, blame(profile, FLAW_NO_PYTHON, python), sample->count);
+	if (unread)
+		count(exam, id, blame_runtime(profile, unread), sample->count);
 	program->samples += sample->count;
-	program->flawed += stack != ROOT_WHOLE || is_unnamed || python ? sample->count : 0;
+	program->flawed += stack != ROOT_WHOLE || is_unnamed || unread ? sample->count : 0;
 }
 
 static int findings_by_size(const void *left_item, const void *right_item)
@@ -104,7 +125,7 @@ program_list programs_examine(const struct query_result *result)
 	program_list programs = { 0 };
 
 	for (uint32_t image = 0; image < profile->images.count; image++)
-		exam.runtimes[image] = runtime_of_file(profile_image_name(profile, image));
+		exam.runtimes[image] = jit_writer_of_file(profile_image_name(profile, image));
 	array_for_each(sample, &result->samples)
 		examine_sample(&exam, sample);
 	for (uint32_t id = 0; id < exam.findings.count; id++) {
@@ -119,7 +140,7 @@ program_list programs_examine(const struct query_result *result)
 		/* Every sample may have been in JIT code, with nothing beneath it. */
 		if (!program->runtime)
 			program->runtime =
-				runtime_of_file(basename(profile_string(profile, program->exe)));
+				jit_writer_of_file(basename(profile_string(profile, program->exe)));
 		array_sort(&program->findings, findings_by_size);
 	}
 	array_sort(&programs, programs_by_flaws);

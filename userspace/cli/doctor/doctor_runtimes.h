@@ -1,18 +1,7 @@
-/* The JIT runtimes that the doctor recognises. */
+/* Lists each runtime that the samples ran in, with its version and whether its frames were read. */
 #pragma once
 
-struct runtime {
-	const char *name;
-	const char *files[3]; /* Globs for the names of its program and its library. */
-	const char *command;  /* As in docs/runtimes.md. */
-	/* Remedies that lead up to the command: if none of its code has a name, and if some has. */
-	const char *if_none, *if_some;
-	enum {
-		POINTERS_ALWAYS,
-		POINTERS_BY_FLAG,
-		POINTERS_NEVER,
-	} frame_pointers;
-};
+#include "query/result.h"
 
-/* NULL if no runtime has a file of this name. */
-const struct runtime *runtime_of_file(const char *name);
+/* Prints nothing if there is none. */
+void doctor_print_runtimes(const struct query_result *result);

@@ -23,7 +23,7 @@ static enum image_kind cut_kind(char *name)
 
 	const char *file = strstr(name, " (");
 
-	return file && (strstr(file, ".py)") || strstr(file, ".py:")) ? IMAGE_PYTHON : IMAGE_NATIVE;
+	return file && (strstr(file, ".py)") || strstr(file, ".py:")) ? IMAGE_SCRIPT : IMAGE_NATIVE;
 }
 
 /* Whether @name is what we call unnamed code: "libfoo.so+0x1a2b0". If so, leaves its image. */
@@ -43,13 +43,13 @@ static uint32_t add_frame(struct import *import, char *name)
 	static const char *const images[IMAGE_KINDS] = { [IMAGE_NATIVE] = "",
 							 [IMAGE_KERNEL] = "[kernel.kallsyms]",
 							 [IMAGE_JIT] = "[JIT]",
-							 [IMAGE_PYTHON] = "[python]" };
+							 [IMAGE_SCRIPT] = "[python]" };
 	struct profile_frame frame = { .inlined = import_cut_suffix(name, "_[i]") };
 	struct profile_function function = { 0 };
 	enum image_kind kind = cut_kind(name);
 	const char *image = images[kind];
 
-	if (kind != IMAGE_PYTHON && cut_address(name, &function.address))
+	if (kind != IMAGE_SCRIPT && cut_address(name, &function.address))
 		image = name;
 	else if (kind != IMAGE_NATIVE || strcmp(name, "[unknown]") != 0)
 		function.name = profile_add_string(import->profile, name);

@@ -39,7 +39,7 @@ static enum image_kind bracketed_kind(const char *path)
 	if (strncmp(path, "[JIT]", 5) == 0)
 		return IMAGE_JIT;
 	if (strcmp(path, "[python]") == 0)
-		return IMAGE_PYTHON;
+		return IMAGE_SCRIPT;
 	for (size_t i = 0; i < COUNT_OF(user); i++) {
 		if (strncmp(path, user[i], strlen(user[i])) == 0)
 			return IMAGE_NATIVE;

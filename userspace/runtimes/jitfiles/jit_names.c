@@ -285,6 +285,13 @@ bool jit_names_are_current(struct jit_names *names, uint64_t process, int64_t ti
 	return false;
 }
 
+bool jit_names_have_file(struct jit_names *names, uint64_t process)
+{
+	const struct jit_watched *watched = jit_roster_find(&names->roster, process);
+
+	return watched && watched->schedule.has_file;
+}
+
 bool jit_names_find(struct jit_names *names, uint64_t process, uint64_t address, int64_t time_ns,
 		    struct jit_symbol *out)
 {

@@ -50,6 +50,8 @@ void jit_names_watch(struct jit_names *names, const struct jit_process *process)
  * two seconds, and keeps asking.
  */
 bool jit_names_are_current(struct jit_names *names, uint64_t process, int64_t time_ns);
+/* Whether a process that is being watched was found to write a file. */
+bool jit_names_have_file(struct jit_names *names, uint64_t process);
 /* On a miss, remembers the address and the time, and hands a late name to the sink if one comes. */
 bool jit_names_find(struct jit_names *names, uint64_t process, uint64_t address, int64_t time_ns,
 		    struct jit_symbol *out);

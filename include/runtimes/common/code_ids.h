@@ -1,0 +1,55 @@
+/*
+ * Code ids, for runtimes whose functions move or are freed. A step hashes what identifies a
+ * function into an id. At first sight of the id it fills in WALK_CODE() and announces it.
+ */
+#pragma once
+
+#include "core/walk.h"
+
+/* The id of a function whose name could not be read or sent. Its frame is unnamed. */
+#define CODE_UNREADABLE 0
+
+UNWIND_INLINE bool code_is_announced(struct walk *walk, __u64 id)
+{
+	return walk_recall(walk, id);
+}
+
+/* Sends the first @size bytes of WALK_CODE(). Returns @id, or CODE_UNREADABLE if it could not. */
+UNWIND_INLINE __u64 code_announce(struct walk *walk, __u64 id, __u32 size)
+{
+	walk->code.head.kind = RECORD_CODE;
+	walk->code.id = id;
+	if (!walk_send_code(walk, offsetof(struct code_record, words) + size))
+		return CODE_UNREADABLE;
+	walk_remember(walk, id, true);
+	return id;
+}
+
+/*
+ * Each CPU caches the announced ids that it has lately found in each process, so that a step need
+ * not read and hash a function's strings for each frame. @key must cover enough of the function to
+ * tell it from another that later takes its address.
+ */
+UNWIND_INLINE __u64 code_cache_find(struct walk *walk, __u64 key)
+{
+	__u64 salted = key ^ walk->cache_salt;
+	const struct cached_code *cached = &walk->codes[opaque(salted) % CACHED_CODES];
+
+	return cached->key == salted ? cached->id : CODE_UNREADABLE;
+}
+
+/* Returns @id. */
+UNWIND_INLINE __u64 code_cache_add(struct walk *walk, __u64 key, __u64 id)
+{
+	__u64 salted = key ^ walk->cache_salt;
+
+	walk->codes[opaque(salted) % CACHED_CODES] =
+		(struct cached_code){ .key = salted, .id = id };
+	return id;
+}
+
+/* One word that a runtime keeps for the sampled thread, such as the address of its state. */
+UNWIND_INLINE __u64 thread_note_key(const struct walk *walk, enum runtime_slot slot)
+{
+	return mix(walk->sample.thread.process + slot, walk->sample.thread.tid);
+}

@@ -1,0 +1,31 @@
+/*
+ * The table of runtimes. A row is a folder's name and the runtime's two steps:
+ *
+ * - The first is offered each native frame that is in anonymous code or in the runtime's file. It
+ *   adds what stands for that frame, and moves walk->unwind to the caller.
+ * - The second walks the runtime's own stack, after the native one. It is called until it returns
+ *   anything but UNWIND_CONTINUES.
+ *
+ * Either may return WALK_DECLINES, and is NO_STEP if the runtime has no use for it.
+ */
+#pragma once
+
+#ifdef __bpf__
+#include "runtimes/cpython/steps.h"
+#endif
+
+/* clang-format off */
+#define RUNTIME_TABLE(ROW) \
+	ROW(cpython, NO_STEP, cpython_step) \
+	/* end */
+/* clang-format on */
+
+#define NO_STEP(walk) WALK_DECLINES
+
+#define RUNTIME_ID(name) RUNTIME_ID_##name
+#define RUNTIME_ID_ROW(name, unwind, side_step) RUNTIME_ID(name),
+
+enum runtime_id {
+	RUNTIME_NONE,
+	RUNTIME_TABLE(RUNTIME_ID_ROW) RUNTIME_IDS,
+};

@@ -1,0 +1,176 @@
+/*
+ * Usage: verifier_figures sampler.bpf.o
+ * Loads the sampler with every runtime on, and prints as JSON how near each program comes to the
+ * kernel's limits. It attaches nothing.
+ */
+#include <bpf/libbpf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "core/control.h"
+
+enum {
+	LOG_STATISTICS = 4,
+	LOG_BYTES = 1 << 20,
+	MOST_PROGRAMS = 16,
+	MOST_FUNCTIONS = 256,
+	/* Older verifiers round each function's stack up to this. */
+	STACK_UNIT = 32,
+};
+
+struct call_graph {
+	const struct bpf_insn *code;
+	size_t size, count;
+	size_t starts[MOST_FUNCTIONS + 1];
+	long stack_bytes[MOST_FUNCTIONS];
+};
+
+struct chain {
+	long frames, stack_bytes;
+};
+
+/* The instruction that the one @at calls or passes as a callback, or 0. */
+static size_t callee_of(const struct call_graph *graph, size_t at)
+{
+	struct bpf_insn insn = graph->code[at];
+	bool calls = insn.code == (BPF_JMP | BPF_CALL) && insn.src_reg == BPF_PSEUDO_CALL;
+	bool passes = insn.code == (BPF_LD | BPF_DW | BPF_IMM) && insn.src_reg == BPF_PSEUDO_FUNC;
+
+	return calls || passes ? at + insn.imm + 1 : 0;
+}
+
+static size_t function_at(const struct call_graph *graph, size_t start)
+{
+	size_t function = 0;
+
+	while (graph->starts[function] != start)
+		function++;
+	return function;
+}
+
+static void find_functions(struct call_graph *graph)
+{
+	bool *is_start = calloc(graph->size, sizeof(*is_start));
+
+	is_start[0] = true;
+	for (size_t at = 0; at < graph->size; at++)
+		is_start[callee_of(graph, at)] = true;
+	for (size_t at = 0; at < graph->size; at++) {
+		if (is_start[at])
+			graph->starts[graph->count++] = at;
+	}
+	graph->starts[graph->count] = graph->size;
+	free(is_start);
+}
+
+/* The most frames, and the most stack, of any chain of calls from @function. */
+static struct chain deepest(const struct call_graph *graph, size_t function)
+{
+	struct chain most = { 0 };
+
+	for (size_t at = graph->starts[function]; at < graph->starts[function + 1]; at++) {
+		if (!callee_of(graph, at))
+			continue;
+
+		struct chain chain = deepest(graph, function_at(graph, callee_of(graph, at)));
+
+		most.frames = MAX(most.frames, chain.frames);
+		most.stack_bytes = MAX(most.stack_bytes, chain.stack_bytes);
+	}
+	most.frames++;
+	most.stack_bytes += roundup(MAX(graph->stack_bytes[function], 1), STACK_UNIT);
+	return most;
+}
+
+static char *after(char *log, const char *words)
+{
+	char *found = strstr(log, words);
+
+	if (!found) {
+		fprintf(stderr, "the verifier's log lacks '%s':\n%s", words, log);
+		exit(EXIT_FAILURE);
+	}
+	return found + strlen(words);
+}
+
+/* Older kernels print "stack depth 8+16", and newer ones a line for each function. */
+static void read_stack_bytes(struct call_graph *graph, char *log)
+{
+	bool has_lines = strstr(log, "\nsubprog ");
+	char *at = after(log, "stack depth");
+
+	for (size_t i = 0; i < graph->count; i++) {
+		at = has_lines ? after(after(at, "\nsubprog "), " stack ") : at + 1;
+		graph->stack_bytes[i] = strtol(at, &at, 10);
+	}
+}
+
+static void print_figures(const struct bpf_program *program, char *log)
+{
+	struct call_graph graph = { .code = bpf_program__insns(program),
+				    .size = bpf_program__insn_cnt(program) };
+
+	find_functions(&graph);
+	read_stack_bytes(&graph, log);
+
+	struct chain chain = deepest(&graph, 0);
+
+	printf("\"%s\": {\"frames\": %ld, \"stack_bytes\": %ld, \"functions\": %zu, "
+	       "\"instructions\": %ld}",
+	       bpf_program__name(program), chain.frames, chain.stack_bytes, graph.count,
+	       strtol(after(log, "\nprocessed "), NULL, 10));
+}
+
+static void configure(struct bpf_object *object)
+{
+	const struct sampler_settings settings = { .ring_bytes = 1 << 20,
+						   .scope = SCOPE_COMMAND,
+						   .copy_environment = true,
+						   .copy_arguments = true,
+						   .runtimes = ~0u };
+	struct bpf_map *map;
+
+	bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), &settings,
+				   sizeof(settings));
+	bpf_object__for_each_map(map, object)
+	{
+		if (!bpf_map__max_entries(map) && bpf_map__type(map) != BPF_MAP_TYPE_TASK_STORAGE)
+			bpf_map__set_max_entries(map, bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF
+							      ? settings.ring_bytes
+							      : 1);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static char logs[MOST_PROGRAMS][LOG_BYTES];
+	struct bpf_object *object = argc == 2 ? bpf_object__open(argv[1]) : NULL;
+	struct bpf_program *program;
+	size_t count = 0;
+
+	if (!object)
+		return EXIT_FAILURE;
+	configure(object);
+	bpf_object__for_each_program(program, object)
+	{
+		bpf_program__set_log_level(program, LOG_STATISTICS);
+		bpf_program__set_log_buf(program, logs[count++], LOG_BYTES);
+	}
+	if (bpf_object__load(object)) {
+		while (count--)
+			fputs(logs[count], stderr);
+		return EXIT_FAILURE;
+	}
+	printf("{\"scratch_bytes\": %u, \"programs\": {",
+	       bpf_map__value_size(bpf_object__find_map_by_name(object, "scratches")));
+	count = 0;
+	bpf_object__for_each_program(program, object)
+	{
+		fputs(count ? ", " : "", stdout);
+		print_figures(program, logs[count++]);
+	}
+	puts("}}");
+	return EXIT_SUCCESS;
+}

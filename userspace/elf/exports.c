@@ -1,0 +1,53 @@
+#include "elf/exports.h"
+
+#include "elf/dynamic.h"
+#include "elf/elf_reader.h"
+#include "elf/symbol_section.h"
+
+/* Pieces overlap by this much, so that a name which spans two is found. */
+#define LONGEST_NAME 256
+
+static uint64_t find_names(const struct elf_file *elf, struct elf_range range,
+			   const char *const *names, size_t count)
+{
+	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(elf, range);
+	uint64_t found = 0;
+
+	for (uint64_t at = 0; at < range.size; at += ELF_STREAM_STRIDE - LONGEST_NAME) {
+		struct cursor piece = elf_reader_view(&reader, at, ELF_STREAM_STRIDE);
+
+		for (size_t i = 0; i < count && piece.left; i++) {
+			if (names[i] &&
+			    memmem(piece.at, piece.left, names[i], strlen(names[i]) + 1))
+				found |= UINT64_C(1) << i;
+		}
+	}
+	return found;
+}
+
+uint64_t elf_may_have_symbols(const struct elf_file *elf, const char *const *names, size_t count)
+{
+	return find_names(elf, elf_dynamic_symbols(elf).names, names, count) |
+	       find_names(elf, elf_full_symbols(elf).names, names, count);
+}
+
+uint64_t elf_find_got_slot(const struct elf_file *elf, uint64_t address)
+{
+	AUTO(elf_reader_release)
+	struct elf_reader relocations =
+		elf_reader_stream(elf, elf_dynamic_range(elf, DT_RELA, DT_RELASZ));
+	AUTO(elf_reader_release)
+	struct elf_reader symbols = elf_reader_scattered(elf, elf_dynamic_symbols(elf).symbols);
+	Elf64_Rela entry;
+	Elf64_Sym symbol;
+
+	for (uint64_t at = 0; elf_reader_read(&relocations, at, &entry, sizeof(entry));
+	     at += sizeof(entry)) {
+		if (ELF64_R_TYPE(entry.r_info) == R_X86_64_GLOB_DAT &&
+		    elf_reader_read(&symbols, ELF64_R_SYM(entry.r_info) * sizeof(symbol), &symbol,
+				    sizeof(symbol)) &&
+		    symbol.st_shndx != SHN_UNDEF && symbol.st_value == address)
+			return entry.r_offset;
+	}
+	return 0;
+}

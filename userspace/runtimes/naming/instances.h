@@ -1,0 +1,45 @@
+/* The runtimes that the sampler has found in processes, and what is to be asked about each. */
+#pragma once
+
+#include "base/array.h"
+#include "base/lru.h"
+#include "runtimes/naming/delivery.h"
+#include "runtimes/naming/protocol.h"
+#include "runtimes/registry.h"
+#include "sampler/sampler.h"
+
+struct instance {
+	struct lru_entry entry;
+	const struct runtime *runtime;
+	struct process_address address;
+	uint32_t uid;
+	int64_t start_boot_ms;
+	struct naming_request request; /* With its layout as it stands. */
+	enum layout_state state;
+	int64_t attach_ms; /* When to try next, while it needs that. */
+	unsigned attach_attempts;
+	unsigned failures; /* Requests about it that a helper did not survive. */
+	ARRAY(struct user_frame) wanted;
+	size_t asked_count; /* Of the first wanted ones, which a helper has now. */
+	bool is_asked;
+	struct instance *prev, *next; /* In the queue of those that have something to ask. */
+};
+
+/* Set sampler, and leave the rest zero. */
+struct instances {
+	struct sampler *sampler;
+	struct lru by_key;
+	struct instance *queue;
+};
+
+/* @file is the one that @record's instance names. The least recently used may have to go. */
+struct instance *instances_add(struct instances *instances, const struct runtime_record *record,
+			       const struct runtime_file *file);
+/* NULL if it is not known. */
+struct instance *instances_find(struct instances *instances, uint64_t process, uint32_t runtime);
+/* Puts @instance at the end of the queue if it has something to ask, and else takes it out. */
+void instances_requeue(struct instances *instances, struct instance *instance);
+/* Gives the sampler a layout for this process alone. */
+void instances_publish(struct instances *instances, struct instance *instance,
+		       enum layout_state state);
+void instances_release(struct instances *instances);
