@@ -2,7 +2,7 @@
 
 PARALLEL_MAKE_FLAGS = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: run test test-build test-service
+.PHONY: run test test-build test-runtimes test-service
 run:
 	@tools/setup build
 	@echo "Building."
@@ -23,6 +23,13 @@ test:
 
 # Spelled out, because unit.mk is read after this file.
 test-build: all fuzz-build $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+# Outside CI: every listed version of every runtime, real programs, and the runtimes in the VM.
+test-runtimes:
+	@tools/setup build test
+	@$(MAKE) $(PARALLEL_MAKE_FLAGS) all
+	@tools/as-root env PATH="$$PATH" STACKLOG_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 \
+		/usr/bin/python3 -m pytest --capture=no -m matrix
 
 # Outside CI: it bootstraps a whole Debian, and boots it twice.
 test-service:
