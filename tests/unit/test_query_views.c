@@ -14,15 +14,15 @@
 /* As "name total(children) ". */
 static void describe_children(FILE *out, const struct calls *calls, uint32_t node)
 {
-	for (uint32_t child = tree_node(calls->tree, node)->first_child; child;) {
-		const struct tree_node *entry = tree_node(calls->tree, child);
+	for (uint32_t child = call_tree_node(&calls->tree, node)->first_child; child;) {
+		const struct call_node *entry = call_tree_node(&calls->tree, child);
+		uint32_t key = call_tree_edge(&calls->tree, child).key;
 
-		if (entry->key == CALLS_TRUNCATED || entry->key == CALLS_BEYOND_DEPTH)
-			fputs(entry->key == CALLS_TRUNCATED ? "..." : "more", out);
+		if (key == CALL_TRUNCATED || key == CALL_CUT)
+			fputs(key == CALL_TRUNCATED ? "..." : "more", out);
 		else
-			fputs(grouping_value(calls->grouping, (struct group){ 0, entry->key }, 0),
-			      out);
-		fprintf(out, " %lu(", entry->total.count);
+			fputs(grouping_value(calls->grouping, (struct group){ 0, key }, 0), out);
+		fprintf(out, " %lu(", entry->amount.count);
 		describe_children(out, calls, child);
 		fputc(')', out);
 		child = entry->next_sibling;
@@ -37,7 +37,7 @@ static void assert_calls(struct scene *scene, const char *pattern, enum call_dir
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
 	assert_null(calls_build(&scene->query, pattern, direction, depth, &calls));
-	describe_children(out, &calls, TREE_ROOT);
+	describe_children(out, &calls, CALL_ROOT);
 	fclose(out);
 	assert_string_equal(text, expected);
 }

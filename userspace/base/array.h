@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -22,6 +23,18 @@
 	do {                                                      \
 		array_reserve(array, 1);                          \
 		(array)->items[(array)->count++] = (__VA_ARGS__); \
+	} while (0)
+
+/* Adds zeroed items until there are at least @wanted. */
+#define array_extend_to(array, wanted)                             \
+	do {                                                       \
+		if ((wanted) > (array)->count) {                   \
+			size_t extra = (wanted) - (array)->count;  \
+			array_reserve(array, extra);               \
+			memset((array)->items + (array)->count, 0, \
+			       extra * sizeof(*(array)->items));   \
+			(array)->count += extra;                   \
+		}                                                  \
 	} while (0)
 
 #define array_for_each(item, array)                              \

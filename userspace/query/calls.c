@@ -52,18 +52,18 @@ static uint32_t extend_holding(void *context, uint32_t parent_holds, uint32_t st
 
 static void add_branch(struct builder *builder, size_t start, struct amount amount)
 {
-	struct tree *tree = builder->calls->tree;
+	struct call_tree *tree = &builder->calls->tree;
 	bool upwards = builder->direction == CALLERS;
 	size_t length = upwards ? builder->path.count - 1 - start : start;
-	uint32_t node = TREE_ROOT;
+	uint32_t node = CALL_ROOT;
 
 	for (size_t i = 0; i <= length && i <= builder->depth; i++)
-		node = tree_child(tree, node,
-				  builder->path.items[upwards ? start + i : start - i].place);
+		node = call_tree_child(tree, node,
+				       builder->path.items[upwards ? start + i : start - i].place);
 	/* A path that was cut ends one node further, or it would count as time in its end. */
 	if (length > builder->depth)
-		node = tree_child(tree, node, CALLS_BEYOND_DEPTH);
-	tree_add(tree, node, amount);
+		node = call_tree_child(tree, node, CALL_CUT);
+	call_tree_count(tree, node, amount);
 }
 
 static void add_stack(struct builder *builder, uint32_t stack, struct amount amount)
@@ -74,7 +74,7 @@ static void add_stack(struct builder *builder, uint32_t stack, struct amount amo
 			   (struct step){ grouping_place(builder->calls->grouping, stack),
 					  is_wanted(builder, stack) });
 	if (stack != ROOT_WHOLE)
-		array_push(&builder->path, (struct step){ CALLS_TRUNCATED });
+		array_push(&builder->path, (struct step){ CALL_TRUNCATED });
 	for (size_t i = builder->path.count; i--;) {
 		if (!builder->path.items[i].is_wanted)
 			continue;
@@ -128,6 +128,15 @@ static void end_segment(void *context)
 	forget_segment(builder);
 }
 
+static int heaviest_first(const void *left_id, const void *right_id, void *tree)
+{
+	uint32_t left = *(const uint32_t *)left_id, right = *(const uint32_t *)right_id;
+
+	return COMPARE(call_tree_node(tree, right)->amount.weight,
+		       call_tree_node(tree, left)->amount.weight)
+		       ?: COMPARE(left, right);
+}
+
 struct error *calls_build(const struct query *query, const char *pattern,
 			  enum call_direction direction, size_t depth, struct calls *out)
 {
@@ -147,11 +156,13 @@ struct error *calls_build(const struct query *query, const char *pattern,
 					 .sample = take_sample,
 					 .end_segment = end_segment };
 
-	*out = (struct calls){ .grouping = grouping_create(&keys), .tree = tree_create() };
+	*out = (struct calls){ .grouping = grouping_create(&keys) };
+	call_tree_add_root(&out->tree, 0);
 
 	struct error *err = query_run(query, &sink, &out->summary);
 
-	tree_finish(out->tree);
+	call_tree_add_up(&out->tree, CALL_ROOT);
+	call_tree_sort(&out->tree, heaviest_first, &out->tree);
 	forget_segment(&builder);
 	array_release(&builder.path);
 	array_release(&builder.counted);
@@ -161,5 +172,5 @@ struct error *calls_build(const struct query *query, const char *pattern,
 void calls_release(struct calls *calls)
 {
 	grouping_destroy(TAKE(calls->grouping));
-	tree_destroy(TAKE(calls->tree));
+	call_tree_release(&calls->tree);
 }

@@ -10,18 +10,15 @@ enum call_direction {
 	CALLEES,
 };
 
-/* Keys that are not places: callers that a truncated stack lacks, and all past the depth. */
-#define CALLS_TRUNCATED (UINT32_MAX - 1)
-#define CALLS_BEYOND_DEPTH (UINT32_MAX - 2)
-
 /*
  * The children of the tree's root are the functions that were asked for. A node's key is a place
- * of the grouping. A sample counts once for each such function, at its outermost call.
+ * of the grouping, CALL_TRUNCATED, or CALL_CUT for all past the depth. A sample counts once for
+ * each such function, at its outermost call.
  */
 struct calls {
 	struct query_summary summary;
 	struct grouping *grouping; /* By function, then dso. */
-	struct tree *tree;
+	struct call_tree tree;     /* Added up, with the heaviest children first. */
 };
 
 /*

@@ -191,14 +191,18 @@ static uint32_t find_place(struct grouping *grouping, struct profile_frame frame
 	return intern_add(&grouping->places, &place);
 }
 
-uint32_t grouping_place(struct grouping *grouping, uint32_t stack)
+uint32_t grouping_frame_place(struct grouping *grouping, uint32_t frame)
 {
-	uint32_t frame = profile_leaf_frame(grouping->segment, stack);
 	uint32_t *place = memo_at(&grouping->frame_places, frame);
 
 	if (*place == MEMO_UNKNOWN)
 		*place = find_place(grouping, *profile_frame(grouping->segment, frame));
 	return *place;
+}
+
+uint32_t grouping_place(struct grouping *grouping, uint32_t stack)
+{
+	return grouping_frame_place(grouping, profile_leaf_frame(grouping->segment, stack));
 }
 
 const char *grouping_value(const struct grouping *grouping, struct group group, size_t key)

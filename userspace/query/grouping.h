@@ -21,10 +21,11 @@ void grouping_destroy(struct grouping *grouping);
 DEFINE_RELEASE(grouping, grouping_destroy)
 
 const struct keys *grouping_keys(const struct grouping *grouping);
-/* Ids given to the next three functions are those of @segment from now on. */
+/* Ids given to the next four functions are those of @segment from now on. */
 void grouping_begin_segment(struct grouping *grouping, struct profile *segment);
 uint32_t grouping_owner(struct grouping *grouping, uint32_t thread);
 uint32_t grouping_function_place(struct grouping *grouping, uint32_t function);
+uint32_t grouping_frame_place(struct grouping *grouping, uint32_t frame);
 /* The place of the stack's leaf. */
 uint32_t grouping_place(struct grouping *grouping, uint32_t stack);
 

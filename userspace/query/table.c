@@ -1,13 +1,8 @@
 /*
  * Samples are first added up by owner and stack. At the end of a segment, each owner's stacks are
- * linked into a tree that is walked once: a row's total is the sum of the subtrees under its
- * outermost frames, so recursion counts once and no stack is walked for each of its samples.
+ * counted in a call tree over the segment's own stacks, which the aggregator turns into rows.
  */
 #include "query/table.h"
-
-#include <string.h>
-
-#include "query/children.h"
 
 struct cell {
 	uint32_t stack;
@@ -15,134 +10,40 @@ struct cell {
 	struct amount amount;
 };
 
-/* A stack of the owner being added up, at the index of its id. All zero outside that tree. */
-struct branch {
-	struct amount amount;
-	uint32_t first_child;
-	uint32_t next_sibling;
-};
-
-struct place_state {
-	uint32_t open_frames; /* On the path from the root to the branch being visited. */
-	uint32_t row;         /* The last one used, plus one. */
-};
-
 struct builder {
 	struct grouping *grouping;
 	bool by_code, by_thread;
-	struct intern rows;
-	ARRAY(struct place_state) places;
+	struct aggregator aggregator;
 	/* Of the segment being read. */
-	const struct profile *segment;
+	struct call_tree tree;
 	struct intern cells;
 	struct children stack_owners;
-	ARRAY(struct branch) branches;
 };
 
-#define array_extend_to(array, wanted)                             \
-	do {                                                       \
-		if ((wanted) > (array)->count) {                   \
-			size_t extra = (wanted) - (array)->count;  \
-			array_reserve(array, extra);               \
-			memset((array)->items + (array)->count, 0, \
-			       extra * sizeof(*(array)->items));   \
-			(array)->count += extra;                   \
-		}                                                  \
-	} while (0)
-
-static struct place_state *place_state(struct builder *builder, uint32_t place)
+static uint32_t place_of(void *grouping, uint32_t frame)
 {
-	array_extend_to(&builder->places, (size_t)place + 1);
-	return &builder->places.items[place];
-}
-
-static struct table_row *find_row(struct builder *builder, struct group group)
-{
-	struct place_state *state = place_state(builder, group.place);
-	struct table_row *row = state->row ? intern_at(&builder->rows, state->row - 1) : NULL;
-
-	if (row && row->group.owner == group.owner)
-		return row;
-	state->row = intern_add(&builder->rows, &(struct table_row){ group }) + 1;
-	return intern_at(&builder->rows, state->row - 1);
+	return grouping_frame_place(grouping, frame);
 }
 
 static void add_leaf(struct builder *builder, struct group group, struct amount amount)
 {
-	struct table_row *row = find_row(builder, group);
+	struct table_row *row = aggregator_row(&builder->aggregator, group);
 
 	amount_add(&row->self, amount);
 	amount_add(&row->total, amount);
 }
 
-static bool is_linked(const struct branch *branch)
-{
-	return branch->amount.count || branch->first_child;
-}
-
-/* Links @stack to its parent, and so on up to a branch that is in the tree already. */
-static void add_branch(struct builder *builder, uint32_t stack, struct amount amount)
-{
-	array_extend_to(&builder->branches, (size_t)builder->segment->stacks.count);
-
-	struct branch *branches = builder->branches.items;
-	bool was_linked = is_linked(&branches[stack]);
-
-	amount_add(&branches[stack].amount, amount);
-	while (!was_linked && !stack_is_root(stack)) {
-		uint32_t parent = profile_stack(builder->segment, stack)->parent;
-
-		was_linked = is_linked(&branches[parent]);
-		branches[stack].next_sibling = branches[parent].first_child;
-		branches[parent].first_child = stack;
-		stack = parent;
-	}
-}
-
-static void enter_branch(struct builder *builder, uint32_t owner, uint32_t stack)
-{
-	struct group group = { owner, grouping_place(builder->grouping, stack) };
-	struct amount own = builder->branches.items[stack].amount;
-
-	place_state(builder, group.place)->open_frames++;
-	if (own.count)
-		amount_add(&find_row(builder, group)->self, own);
-}
-
-/* By now the branch's amount takes in its subtree. Returns its parent. */
-static uint32_t leave_branch(struct builder *builder, uint32_t owner, uint32_t stack)
-{
-	struct group group = { owner, grouping_place(builder->grouping, stack) };
-	uint32_t parent = profile_stack(builder->segment, stack)->parent;
-	struct branch *branches = builder->branches.items;
-
-	if (--place_state(builder, group.place)->open_frames == 0)
-		amount_add(&find_row(builder, group)->total, branches[stack].amount);
-	amount_add(&branches[parent].amount, branches[stack].amount);
-	branches[parent].first_child = branches[stack].next_sibling;
-	branches[stack] = (struct branch){ 0 };
-	return parent;
-}
-
-/* Adds the tree to the rows of @owner, taking it apart on the way. */
+/* Adds all that was counted in the tree to the rows of @owner. */
 static void drain_tree(struct builder *builder, uint32_t owner)
 {
-	struct branch *branches = builder->branches.items;
+	for (uint32_t root = 0; builder->tree.nodes.count && root < STACK_ROOTS; root++) {
+		struct amount frameless = call_tree_node(&builder->tree, root)->amount;
 
-	for (uint32_t root = 0; branches && root < STACK_ROOTS; root++) {
-		if (branches[root].amount.count)
+		if (frameless.count)
 			add_leaf(builder,
 				 (struct group){ owner, grouping_place(builder->grouping, root) },
-				 branches[root].amount);
-		for (uint32_t at = root; at != root || branches[root].first_child;) {
-			if (branches[at].first_child) {
-				at = branches[at].first_child;
-				enter_branch(builder, owner, at);
-			} else {
-				at = leave_branch(builder, owner, at);
-			}
-		}
-		branches[root] = (struct branch){ 0 };
+				 frameless);
+		aggregator_add_tree(&builder->aggregator, root, owner);
 	}
 }
 
@@ -150,7 +51,7 @@ static void begin_segment(void *context, struct profile *profile)
 {
 	struct builder *builder = context;
 
-	builder->segment = profile;
+	builder->tree.borrowed = profile;
 	grouping_begin_segment(builder->grouping, profile);
 }
 
@@ -160,7 +61,7 @@ static void take_sample(void *context, const struct sample *sample)
 	struct amount amount = { sample->count, sample->weight };
 
 	if (!builder->by_thread) {
-		add_branch(builder, sample->stack, amount);
+		call_tree_count(&builder->tree, sample->stack, amount);
 		return;
 	}
 
@@ -181,7 +82,7 @@ static void take_function_sum(void *context, const struct store_function_sum *su
 {
 	struct builder *builder = context;
 	struct group group = { .place = grouping_function_place(builder->grouping, sum->function) };
-	struct table_row *row = find_row(builder, group);
+	struct table_row *row = aggregator_row(&builder->aggregator, group);
 
 	amount_add(&row->self, (struct amount){ sum->self_count, sum->self_weight });
 	amount_add(&row->total, (struct amount){ sum->total_count, sum->total_weight });
@@ -210,7 +111,7 @@ static void end_segment(void *context)
 	if (count)
 		qsort(cells, count, sizeof(*cells), by_owner);
 	for (uint32_t i = 0; i < count; i++) {
-		add_branch(builder, cells[i].stack, cells[i].amount);
+		call_tree_count(&builder->tree, cells[i].stack, cells[i].amount);
 		if (i + 1 == count || cells[i + 1].owner != cells[i].owner)
 			drain_tree(builder, cells[i].owner);
 	}
@@ -239,10 +140,12 @@ struct error *table_build(const struct query *query, struct grouping *grouping,
 			  enum table_measure order, struct table *out)
 {
 	const struct keys *keys = grouping_keys(grouping);
-	struct builder builder = { .grouping = grouping,
-				   .by_code = keys_have_code(keys),
-				   .rows = INTERN_MAP(struct table_row, self),
-				   .cells = INTERN_MAP(struct cell, amount) };
+	struct builder builder = {
+		.grouping = grouping,
+		.by_code = keys_have_code(keys),
+		.aggregator = { .tree = &builder.tree, .context = grouping, .place_of = place_of },
+		.cells = INTERN_MAP(struct cell, amount)
+	};
 	const struct query_sink sink = { .context = &builder,
 					 .begin_segment = begin_segment,
 					 .sample = take_sample,
@@ -256,16 +159,13 @@ struct error *table_build(const struct query *query, struct grouping *grouping,
 
 	struct error *err = query_run(query, &sink, &out->summary);
 
-	out->rows.count = out->rows.capacity = builder.rows.count;
-	out->rows.items = (struct table_row *)TAKE(builder.rows.items);
+	call_tree_release(&builder.tree);
+	out->rows = aggregator_finish(&builder.aggregator);
 	if (out->rows.count)
 		qsort_r(out->rows.items, out->rows.count, sizeof(struct table_row), heaviest_first,
 			&(struct ordering){ grouping, order });
-	intern_release(&builder.rows);
 	intern_release(&builder.cells);
 	children_release(&builder.stack_owners);
-	array_release(&builder.places);
-	array_release(&builder.branches);
 	return err;
 }
 

@@ -1,15 +1,8 @@
 /* Self and total amounts by group. Memory grows with the rows and one segment, not with time. */
 #pragma once
 
-#include "query/amount.h"
-#include "query/grouping.h"
+#include "query/aggregator.h"
 #include "query/query.h"
-
-struct table_row {
-	struct group group;
-	struct amount self;  /* Samples whose leaf is here. */
-	struct amount total; /* Samples with any frame here, each counted once. */
-};
 
 enum table_measure {
 	MEASURE_SELF,
@@ -18,7 +11,7 @@ enum table_measure {
 
 struct table {
 	struct query_summary summary;
-	ARRAY(struct table_row) rows; /* Heaviest first. */
+	row_list rows; /* Heaviest first. */
 };
 
 /* The caller releases @out, also on failure. */

@@ -90,11 +90,12 @@ static const struct argp parsers[] = {
 /* Returns the first of @node and its later siblings that is shown, or 0. */
 static uint32_t next_shown(const struct view *view, uint32_t node)
 {
-	const struct tree_node *entry = tree_node(view->calls->tree, node);
+	const struct call_node *entry = call_tree_node(&view->calls->tree, node);
 	double least = view->request->least_share * (double)view->function_weight;
 
 	/* The mark of the depth has no siblings, and those of any other node only get lighter. */
-	return node && entry->key != CALLS_BEYOND_DEPTH && (double)entry->total.weight >= least
+	return node && call_tree_edge(&view->calls->tree, node).key != CALL_CUT &&
+			       (double)entry->amount.weight >= least
 		       ? node
 		       : 0;
 }
@@ -102,23 +103,26 @@ static uint32_t next_shown(const struct view *view, uint32_t node)
 static json_t *json_of_node(const struct view *view, uint32_t node)
 {
 	const struct calls *calls = view->calls;
-	const struct tree_node *entry = tree_node(calls->tree, node);
+	const struct call_node *entry = call_tree_node(&calls->tree, node);
+	uint32_t key = call_tree_edge(&calls->tree, node).key;
 	json_t *object, *branches = json_array();
 
-	if (entry->key == CALLS_TRUNCATED)
+	if (key == CALL_TRUNCATED)
 		object = json_pack("{ss sn}", "function", "[truncated]", "dso");
 	else
-		object = json_of_group(calls->grouping, (struct group){ .place = entry->key },
+		object = json_of_group(calls->grouping, (struct group){ .place = key },
 				       json_object());
-	json_object_set_new(object, "total", json_integer((json_int_t)entry->total.count));
+	json_object_set_new(object, "total", json_integer((json_int_t)entry->amount.count));
 	if (view->request->direction == CALLEES)
-		json_object_set_new(object, "self", json_integer((json_int_t)entry->self.count));
+		json_object_set_new(
+			object, "self",
+			json_integer((json_int_t)call_tree_self(&calls->tree, node).count));
 	json_object_set_new(object, "total_share",
-			    json_real(query_share(&calls->summary, entry->total.weight)));
+			    json_real(query_share(&calls->summary, entry->amount.weight)));
 	json_object_set_new(object, "total_cores",
-			    json_of_cores(&calls->summary, entry->total.weight));
+			    json_of_cores(&calls->summary, entry->amount.weight));
 	for (uint32_t child = entry->first_child; next_shown(view, child);
-	     child = tree_node(calls->tree, child)->next_sibling)
+	     child = call_tree_node(&calls->tree, child)->next_sibling)
 		json_array_append_new(branches, json_of_node(view, child));
 	json_object_set_new(object, view->request->direction == CALLERS ? "callers" : "callees",
 			    branches);
@@ -127,7 +131,7 @@ static json_t *json_of_node(const struct view *view, uint32_t node)
 
 static void print_name(const struct calls *calls, uint32_t key)
 {
-	if (key == CALLS_TRUNCATED) {
+	if (key == CALL_TRUNCATED) {
 		puts("[truncated]");
 		return;
 	}
@@ -145,15 +149,16 @@ static void print_name(const struct calls *calls, uint32_t key)
 static void print_node(const struct view *view, uint32_t node, const char *lead, const char *indent)
 {
 	const struct calls *calls = view->calls;
-	const struct tree_node *entry = tree_node(calls->tree, node);
+	const struct call_node *entry = call_tree_node(&calls->tree, node);
 
-	printf("%6.1f%%", 100 * query_share(&calls->summary, entry->total.weight));
+	printf("%6.1f%%", 100 * query_share(&calls->summary, entry->amount.weight));
 	if (view->request->direction == CALLEES)
-		printf(" %6.1f%%", 100 * query_share(&calls->summary, entry->self.weight));
-	printf(" %8" PRIu64 "  %s", entry->total.count, lead);
-	print_name(calls, entry->key);
+		printf(" %6.1f%%", 100 * query_share(&calls->summary,
+						     call_tree_self(&calls->tree, node).weight));
+	printf(" %8" PRIu64 "  %s", entry->amount.count, lead);
+	print_name(calls, call_tree_edge(&calls->tree, node).key);
 	for (uint32_t next, child = next_shown(view, entry->first_child); child; child = next) {
-		next = next_shown(view, tree_node(calls->tree, child)->next_sibling);
+		next = next_shown(view, call_tree_node(&calls->tree, child)->next_sibling);
 
 		AUTO(memory_release)
 		char *own = string_format("%s%s", indent, next ? "|- " : "`- ");
@@ -169,7 +174,7 @@ static void print_heading(const struct request *request, const struct calls *cal
 	AUTO(memory_release) char *name = text_escape(request->function);
 
 	columns_print_summary("", &calls->summary);
-	if (tree_node(calls->tree, TREE_ROOT)->first_child)
+	if (call_tree_node(&calls->tree, CALL_ROOT)->first_child)
 		printf("\n%s  TOTAL%s  SAMPLES  FUNCTION, THEN %s%s\n", terminal_style(STYLE_BOLD),
 		       request->direction == CALLEES ? "    SELF" : "",
 		       request->direction == CALLEES ? "WHAT IT CALLS" : "WHO CALLS IT",
@@ -183,12 +188,13 @@ static void print_heading(const struct request *request, const struct calls *cal
 static void print(const struct request *request, const struct calls *calls)
 {
 	json_t *functions = request->json ? json_array() : NULL;
-	uint32_t first = tree_node(calls->tree, TREE_ROOT)->first_child;
+	uint32_t first = call_tree_node(&calls->tree, CALL_ROOT)->first_child;
 
 	if (!functions)
 		print_heading(request, calls);
-	for (uint32_t node = first; node; node = tree_node(calls->tree, node)->next_sibling) {
-		struct view view = { request, calls, tree_node(calls->tree, node)->total.weight };
+	for (uint32_t node = first; node; node = call_tree_node(&calls->tree, node)->next_sibling) {
+		struct view view = { request, calls,
+				     call_tree_node(&calls->tree, node)->amount.weight };
 
 		if (functions)
 			json_array_append_new(functions, json_of_node(&view, node));
@@ -235,7 +241,7 @@ static struct error *run(int argc, char **argv, enum call_direction direction)
 
 	AUTO(memory_release) char *hint = NULL;
 
-	if (calls.summary.samples && !tree_node(calls.tree, TREE_ROOT)->first_child)
+	if (calls.summary.samples && !call_tree_node(&calls.tree, CALL_ROOT)->first_child)
 		err = describe_nearest(&query, request.function, &hint);
 	request.hint = hint;
 	if (!err)

@@ -7,25 +7,19 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "profile/names.h"
-#include "profile/resolver.h"
-#include "query/children.h"
+#include "query/stack_mapper.h"
 
 /*
- * Stacks that differ may read the same, so they are merged in a tree of their fields. That also
- * gives the order, and keeps memory to the size of the tree and not of the text.
+ * Stacks that differ may read the same, so they are merged in a tree of their fields, which are
+ * strings of the profile. That also gives the order, and keeps memory to the size of the tree and
+ * not of the text.
  */
-struct node {
-	uint32_t parent;
-	uint32_t field; /* A string of the profile. */
-	uint64_t count;
-};
-
 struct folder {
+	FILE *out;
 	struct profile *profile;
-	struct intern nodes; /* Node 0 is above the commands. */
-	struct children children;
-	uint32_t *fields; /* By frame, once known. */
-	frame_list path;
+	struct call_tree tree; /* Its root is above the commands. */
+	uint32_t *fields;      /* By frame, once known. */
+	struct buffer line;    /* The fields down to the node being written, each with its ';'. */
 };
 
 static uint32_t add_field(struct profile *profile, const char *name, size_t length,
@@ -61,11 +55,14 @@ static size_t bare_length(const char *name)
 	return strlen(name);
 }
 
-static uint32_t frame_field(struct folder *folder, uint32_t frame)
+static uint32_t frame_field(void *context, uint32_t frame)
 {
 	static const char *const suffixes[IMAGE_KINDS] = { "", "_[k]", "_[j]", "" };
+	struct folder *folder = context;
 	struct profile *profile = folder->profile;
 
+	if (frame == CALL_TRUNCATED)
+		return profile_add_string(profile, "[truncated]");
 	if (!folder->fields[frame]) {
 		uint32_t id = profile_frame(profile, frame)->function;
 		const struct profile_function *function = profile_function(profile, id);
@@ -78,16 +75,6 @@ static uint32_t frame_field(struct folder *folder, uint32_t frame)
 				  suffixes[kind]);
 	}
 	return folder->fields[frame];
-}
-
-static uint32_t add_node(struct folder *folder, uint32_t parent, uint32_t field)
-{
-	return children_add(&folder->children, &folder->nodes, &(struct node){ parent, field });
-}
-
-static struct node *node_at(const struct folder *folder, uint32_t node)
-{
-	return intern_at(&folder->nodes, node);
 }
 
 /* Escapes a first byte that a reader would take for a comment or an indent. */
@@ -104,86 +91,79 @@ static uint32_t comm_field(struct profile *profile, uint32_t thread)
 	return add_field(profile, escape, strlen(escape), comm + 1);
 }
 
-static void add_sample(struct folder *folder, const struct sample *sample)
+static void add_samples(struct folder *folder, const struct query_result *result)
 {
-	struct profile *profile = folder->profile;
-	uint32_t node = add_node(folder, 0, comm_field(profile, sample->thread));
-	uint32_t stack = sample->stack;
+	const struct sample *samples = result->samples.items;
+	struct stack_mapper mapper = { .tree = &folder->tree,
+				       .profile = folder->profile,
+				       .key_of = frame_field,
+				       .context = folder };
+	AUTO(memory_release)
+	uint32_t *tops = memory_allocate(folder->profile->threads.count, sizeof(*tops));
+	AUTO(memory_release)
+	uint32_t *leaves = memory_allocate(result->samples.count, sizeof(*leaves));
 
-	for (; !stack_is_root(stack); stack = profile_stack(profile, stack)->parent)
-		array_push(&folder->path, profile_stack(profile, stack)->frame);
-	if (stack != ROOT_WHOLE)
-		node = add_node(folder, node, profile_add_string(profile, "[truncated]"));
-	while (folder->path.count)
-		node = add_node(folder, node,
-				frame_field(folder, folder->path.items[--folder->path.count]));
-	node_at(folder, node)->count += sample->count;
-}
+	call_tree_add_root(&folder->tree, 0);
+	for (size_t i = 0; i < result->samples.count; i++) {
+		uint32_t *top = &tops[samples[i].thread];
 
-static int compare_nodes(const void *left, const void *right, void *context)
-{
-	const struct folder *folder = context;
-	const struct node *a = node_at(folder, *(const uint32_t *)left);
-	const struct node *b = node_at(folder, *(const uint32_t *)right);
-
-	return COMPARE(a->parent, b->parent)
-		       ?: strcmp(profile_string(folder->profile, a->field),
-				 profile_string(folder->profile, b->field));
-}
-
-/* A node that waits to be written, after @prefix bytes of the line. */
-struct pending {
-	uint32_t node;
-	size_t prefix;
-};
-
-static void write_tree(FILE *out, struct folder *folder)
-{
-	uint32_t count = folder->nodes.count;
-	AUTO(memory_release) uint32_t *sorted = memory_allocate(count, sizeof(*sorted));
-	AUTO(memory_release) uint32_t *last_child = memory_allocate(count, sizeof(*last_child));
-	AUTO(array_release) ARRAY(struct pending) pending = { 0 };
-	AUTO(buffer_release) struct buffer line = { 0 };
-
-	for (uint32_t i = 0; i < count; i++)
-		sorted[i] = i;
-	qsort_r(sorted + 1, count - 1, sizeof(*sorted), compare_nodes, folder);
-	for (uint32_t i = 1; i < count; i++)
-		last_child[node_at(folder, sorted[i])->parent] = i;
-	array_push(&pending, (struct pending){ 0 });
-	while (pending.count) {
-		struct pending next = pending.items[--pending.count];
-		const struct node *node = node_at(folder, next.node);
-		const char *field = profile_string(folder->profile, node->field);
-
-		line.size = next.prefix;
-		buffer_append(&line, field, strlen(field));
-		if (node->count) {
-			fwrite(line.bytes, 1, line.size, out);
-			fprintf(out, " %" PRIu64 "\n", node->count);
-		}
-		if (next.node)
-			buffer_u8(&line, ';');
-		for (uint32_t i = last_child[next.node];
-		     i && node_at(folder, sorted[i])->parent == next.node; i--)
-			array_push(&pending, (struct pending){ sorted[i], line.size });
+		if (!*top)
+			*top = call_tree_child(&folder->tree, CALL_ROOT,
+					       comm_field(folder->profile, samples[i].thread));
+		leaves[i] = stack_mapper_add(&mapper, *top, samples[i].stack);
 	}
+	/* The indexes go first, so that the counts can have their memory. */
+	stack_mapper_release(&mapper);
+	call_tree_drop_index(&folder->tree);
+	for (size_t i = 0; i < result->samples.count; i++)
+		call_tree_count(&folder->tree, leaves[i],
+				(struct amount){ .count = samples[i].count });
+}
+
+static const char *field_of(const struct folder *folder, uint32_t node)
+{
+	return profile_string(folder->profile, call_tree_edge(&folder->tree, node).key);
+}
+
+static int compare_fields(const void *left, const void *right, void *folder)
+{
+	return strcmp(field_of(folder, *(const uint32_t *)left),
+		      field_of(folder, *(const uint32_t *)right));
+}
+
+static void enter(void *context, uint32_t node)
+{
+	struct folder *folder = context;
+	const char *field = field_of(folder, node);
+	uint64_t count = call_tree_node(&folder->tree, node)->amount.count;
+
+	buffer_append(&folder->line, field, strlen(field));
+	if (count) {
+		fwrite(folder->line.bytes, 1, folder->line.size, folder->out);
+		fprintf(folder->out, " %" PRIu64 "\n", count);
+	}
+	buffer_u8(&folder->line, ';');
+}
+
+static void leave(void *context, uint32_t node)
+{
+	struct folder *folder = context;
+
+	folder->line.size -= strlen(field_of(folder, node)) + 1;
 }
 
 void folded_write(FILE *out, const struct query_result *result)
 {
 	struct folder folder = {
+		.out = out,
 		.profile = result->profile,
-		.nodes = INTERN_MAP(struct node, count),
 		.fields = memory_allocate(result->profile->frames.count, sizeof(*folder.fields)),
 	};
 
-	intern_append(&folder.nodes, &(struct node){ INTERN_ABSENT });
-	array_for_each(sample, &result->samples)
-		add_sample(&folder, sample);
-	write_tree(out, &folder);
-	intern_release(&folder.nodes);
-	children_release(&folder.children);
-	array_release(&folder.path);
+	add_samples(&folder, result);
+	call_tree_sort(&folder.tree, compare_fields, &folder);
+	call_tree_walk(&folder.tree, CALL_ROOT, enter, leave, &folder);
+	call_tree_release(&folder.tree);
+	buffer_release(&folder.line);
 	free(folder.fields);
 }

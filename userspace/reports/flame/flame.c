@@ -48,14 +48,14 @@ static void side_release(struct side *side)
 	array_release(&side->rows);
 }
 
-static void add_rows(struct side *side, struct flame_stacks *tree)
+static void add_rows(struct side *side, struct flame_stacks *stacks)
 {
 	const struct query_result *result = side->result;
 
 	array_reserve(&side->rows, result->samples.count);
 	array_for_each(sample, &result->samples) {
 		int64_t elapsed_ms = sample->time_ms - result->summary.window.since_ms;
-		struct row row = { .node = flame_stacks_add(tree, result->profile, sample),
+		struct row row = { .node = flame_stacks_add(stacks, result->profile, sample),
 				   .thread = sample->thread,
 				   .step = elapsed_ms / side->step_ms,
 				   .sample = sample - result->samples.items };
@@ -179,17 +179,17 @@ static void encode(const struct query_result *result, int64_t step_ms,
 		   const struct query_result *baseline, struct buffer *out)
 {
 	AUTO(flame_stacks_release)
-	struct flame_stacks *tree = flame_stacks_create(baseline != NULL);
+	struct flame_stacks *stacks = flame_stacks_create(baseline != NULL);
 	AUTO(side_release) struct side after = { result, step_ms };
 	AUTO(side_release) struct side before = { baseline };
 	AUTO(buffer_release) struct buffer columns = { 0 };
 	const struct stream *stream = &result->summary.stream;
 
-	add_rows(&after, tree);
+	add_rows(&after, stacks);
 	if (baseline) {
 		before.step_ms =
 			baseline->summary.window.until_ms - baseline->summary.window.since_ms;
-		add_rows(&before, tree);
+		add_rows(&before, stacks);
 	}
 
 	json_auto_t *header = json_pack(
@@ -197,7 +197,7 @@ static void encode(const struct query_result *result, int64_t step_ms,
 		baseline ? describe_side(&before) : NULL, "groupings",
 		flame_groups_describe(result->profile, baseline ? baseline->profile : NULL),
 		"event", json_of_name(stream->event), "cpu", stream->event_kind == EVENT_CPU);
-	AUTO(memory_release) uint32_t *place = flame_stacks_encode(tree, header, &columns);
+	AUTO(memory_release) uint32_t *place = flame_stacks_encode(stacks, header, &columns);
 	AUTO(memory_release) char *text = json_dumps(header, JSON_COMPACT);
 
 	encode_rows(&after, place, &columns);

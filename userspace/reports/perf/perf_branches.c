@@ -2,18 +2,23 @@
 
 #include <string.h>
 
-static struct breakdown_node *node_at(const struct branches *branches, uint32_t node)
+static const struct call_node *node_at(const struct branches *branches, uint32_t node)
 {
-	return &branches->breakdown->nodes.items[node];
+	return call_tree_node(&branches->breakdown->tree, node);
+}
+
+static struct edge edge_at(const struct branches *branches, uint32_t node)
+{
+	return call_tree_edge(&branches->breakdown->tree, node);
 }
 
 /* One past the table's symbols is "[truncated]". */
 static uint32_t symbol_of(const struct branches *branches, uint32_t node)
 {
-	uint32_t frame = node_at(branches, node)->frame;
+	uint32_t frame = edge_at(branches, node).key;
 
-	return frame == BREAKDOWN_TRUNCATED ? branches->symbols->symbols.count
-					    : branches->symbols->of_frame[frame];
+	return frame == CALL_TRUNCATED ? branches->symbols->symbols.count
+				       : branches->symbols->of_frame[frame];
 }
 
 const char *branches_name(const struct branches *branches, uint32_t symbol)
@@ -25,7 +30,7 @@ const char *branches_name(const struct branches *branches, uint32_t symbol)
 
 void branches_init(struct branches *branches)
 {
-	branches->node_count = branches->breakdown->nodes.count;
+	branches->node_count = branches->breakdown->tree.edges.count;
 	branches->twins = memory_allocate(branches->node_count, sizeof(uint32_t));
 	branches->fork_of_symbol =
 		memory_allocate(branches->symbols->symbols.count + 1, sizeof(uint32_t));
@@ -51,7 +56,7 @@ static void begin_step(struct branches *branches)
 
 static void reach(struct branches *branches, uint32_t node, struct amount amount)
 {
-	if (!amount.count || node_at(branches, node)->frame == BREAKDOWN_CUT)
+	if (!amount.count || edge_at(branches, node).key == CALL_CUT)
 		return;
 
 	uint32_t symbol = symbol_of(branches, node);
@@ -72,10 +77,10 @@ static void reach(struct branches *branches, uint32_t node, struct amount amount
 /* Reaches @node with the samples at and below it, less those that moved to its twin. */
 static void reach_subtree(struct branches *branches, uint32_t node)
 {
-	struct amount amount = node_at(branches, node)->total;
+	struct amount amount = node_at(branches, node)->amount;
 
 	if (node < branches->node_count && branches->twins[node])
-		amount_subtract(&amount, node_at(branches, branches->twins[node])->total);
+		amount_subtract(&amount, node_at(branches, branches->twins[node])->amount);
 	reach(branches, node, amount);
 }
 
@@ -89,16 +94,22 @@ static void reach_callees(struct branches *branches, uint32_t node)
 /* Gives @node a twin, and so all the nodes above it. */
 static uint32_t add_twins(struct branches *branches, uint32_t node)
 {
+	struct call_tree *tree = &branches->breakdown->tree;
 	size_t first = branches->originals.count;
 
-	for (uint32_t at = node; at && !branches->twins[at]; at = node_at(branches, at)->parent)
+	for (uint32_t at = node; !branches->twins[at]; at = edge_at(branches, at).parent) {
 		array_push(&branches->originals, at);
+		if (edge_at(branches, at).parent == at)
+			break;
+	}
 	for (size_t i = branches->originals.count; i > first; i--) {
 		uint32_t original = branches->originals.items[i - 1];
-		const struct breakdown_node *model = node_at(branches, original);
+		struct edge edge = edge_at(branches, original);
 
-		branches->twins[original] = breakdown_add_node(
-			branches->breakdown, branches->twins[model->parent], model->frame);
+		branches->twins[original] =
+			edge.parent == original
+				? call_tree_add_root(tree, 0)
+				: call_tree_append(tree, branches->twins[edge.parent], edge.key);
 	}
 	return branches->twins[node];
 }
@@ -107,62 +118,60 @@ static uint32_t add_twins(struct branches *branches, uint32_t node)
  * In perf, a row's self samples bring their whole stack, and the others start at the row's
  * outermost frame. So the self samples move to a twin of the tree, which lasts for this row.
  */
-static void start_at_callers(struct branches *branches, const struct breakdown_row *row,
-			     bool children)
+static void start_at_callers(struct branches *branches, uint32_t first_node, bool children)
 {
+	const struct occurrence *occurrences = branches->breakdown->occurrences.items;
+	struct call_tree *tree = &branches->breakdown->tree;
 	position_list *outermost = &branches->positions;
 
-	for (uint32_t node = row->first_node; node; node = node_at(branches, node)->next_of_row) {
-		struct amount self = node_at(branches, node)->self;
+	for (uint32_t node = first_node; node; node = occurrences[node].next) {
+		struct amount self = call_tree_self(tree, node);
 
-		if (children && !node_at(branches, node)->outer)
+		if (children && !occurrences[node].outer)
 			array_push(outermost, (struct position){ node });
-		if (self.count) {
-			uint32_t twin = add_twins(branches, node);
-
-			node_at(branches, twin)->total = self;
-		}
+		if (self.count)
+			call_tree_count(tree, add_twins(branches, node), self);
 	}
-	for (size_t twin = branches->breakdown->nodes.count - 1; twin > branches->node_count;
-	     twin--)
-		amount_add(&node_at(branches, node_at(branches, twin)->parent)->total,
-			   node_at(branches, twin)->total);
-	if (row->self.count)
+	call_tree_add_up(tree, branches->node_count);
+	if (branches->originals.count)
 		reach_callees(branches, branches->node_count);
 	while (outermost->count)
 		reach_subtree(branches, outermost->items[--outermost->count].node);
 }
 
 /* Each sample starts at the row's innermost frame in it. */
-static void start_at_callees(struct branches *branches, const struct breakdown_row *row,
-			     bool children)
+static void start_at_callees(struct branches *branches, uint32_t first_node, bool children)
 {
+	const struct occurrence *occurrences = branches->breakdown->occurrences.items;
 	position_list *open = &branches->positions;
 
 	/* The list has a node's inner ones right before it, so their sums wait on a stack. */
-	for (uint32_t id = row->first_node; id; id = node_at(branches, id)->next_of_row) {
-		const struct breakdown_node *node = node_at(branches, id);
-		struct amount amount = node->total;
+	for (uint32_t node = first_node; node; node = occurrences[node].next) {
+		struct amount total = node_at(branches, node)->amount, amount = total;
 
-		while (open->count && open->items[open->count - 1].node == id)
+		while (open->count && open->items[open->count - 1].node == node)
 			amount_subtract(&amount, open->items[--open->count].amount);
-		if (node->outer)
-			array_push(open, (struct position){ node->outer, node->total });
-		reach(branches, id, children ? amount : node->self);
+		if (occurrences[node].outer)
+			array_push(open, (struct position){ occurrences[node].outer, total });
+		reach(branches, node,
+		      children ? amount : call_tree_self(&branches->breakdown->tree, node));
 	}
 }
 
-void branches_start(struct branches *branches, const struct breakdown_row *row, bool children)
+void branches_start(struct branches *branches, const struct table_row *row, bool children)
 {
+	struct breakdown *breakdown = branches->breakdown;
+	uint32_t first_node = breakdown->first_nodes.items[row - breakdown->rows.items];
+
 	array_for_each(original, &branches->originals)
 		branches->twins[*original] = 0;
 	branches->originals.count = branches->positions.count = 0;
-	branches->breakdown->nodes.count = branches->node_count;
+	call_tree_shrink(&breakdown->tree, branches->node_count);
 	begin_step(branches);
 	if (branches->to_callees)
-		start_at_callers(branches, row, children);
+		start_at_callers(branches, first_node, children);
 	else
-		start_at_callees(branches, row, children);
+		start_at_callees(branches, first_node, children);
 }
 
 void branches_step(struct branches *branches, const struct branch *from)
@@ -170,11 +179,11 @@ void branches_step(struct branches *branches, const struct branch *from)
 	begin_step(branches);
 	for (size_t i = 0; i < from->count; i++) {
 		struct position position = branches->positions.items[from->first + i];
-		uint32_t parent = node_at(branches, position.node)->parent;
+		uint32_t parent = edge_at(branches, position.node).parent;
 
 		if (branches->to_callees)
 			reach_callees(branches, position.node);
-		else if (node_at(branches, parent)->parent)
+		else if (edge_at(branches, parent).parent != parent)
 			reach(branches, parent, position.amount);
 	}
 }

@@ -43,7 +43,7 @@ struct branches {
 void branches_init(struct branches *branches);
 void branches_release(struct branches *branches);
 /* Steps to the roots of @row's graph. Without @children, only its self samples are in it. */
-void branches_start(struct branches *branches, const struct breakdown_row *row, bool children);
+void branches_start(struct branches *branches, const struct table_row *row, bool children);
 void branches_step(struct branches *branches, const struct branch *from);
 /* Keeps the forks of at least @least weight, heaviest first, and pushes their positions. */
 void branches_keep(struct branches *branches, uint64_t least);

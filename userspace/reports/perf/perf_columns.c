@@ -167,19 +167,19 @@ void perf_columns_release(struct perf_columns *columns)
 	free(columns->place_passes);
 }
 
-const char *perf_columns_text(const struct perf_columns *columns, const struct breakdown_row *row,
+const char *perf_columns_text(const struct perf_columns *columns, const struct table_row *row,
 			      enum perf_key key)
 {
 	const struct perf_cells *cells = key == SORT_DSO || key == SORT_SYMBOL
-						 ? intern_at(&columns->places, row->place)
-						 : intern_at(&columns->groups, row->group);
+						 ? intern_at(&columns->places, row->group.place)
+						 : intern_at(&columns->groups, row->group.owner);
 
 	return profile_string(columns->profile, cells->text[key]);
 }
 
-const char *perf_columns_mark(const struct perf_columns *columns, const struct breakdown_row *row)
+const char *perf_columns_mark(const struct perf_columns *columns, const struct table_row *row)
 {
-	const struct perf_cells *cells = intern_at(&columns->places, row->place);
+	const struct perf_cells *cells = intern_at(&columns->places, row->group.place);
 
 	return cells->is_kernel ? "[k] " : "[.] ";
 }

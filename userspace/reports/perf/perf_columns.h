@@ -26,6 +26,6 @@ void perf_columns_build(struct perf_columns *columns, struct query_result *resul
 			const struct perf_options *options);
 void perf_columns_release(struct perf_columns *columns);
 /* A symbol's text does not have its mark, "[k] " or "[.] ". */
-const char *perf_columns_text(const struct perf_columns *columns, const struct breakdown_row *row,
+const char *perf_columns_text(const struct perf_columns *columns, const struct table_row *row,
 			      enum perf_key key);
-const char *perf_columns_mark(const struct perf_columns *columns, const struct breakdown_row *row);
+const char *perf_columns_mark(const struct perf_columns *columns, const struct table_row *row);

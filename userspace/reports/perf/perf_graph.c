@@ -255,8 +255,7 @@ static void write_chains(struct drawing *drawing)
 		write_chain(drawing, &links, chains.items[i]);
 }
 
-void perf_graph_write(const struct perf_graph *graph, const struct breakdown_row *row,
-		      uint64_t weight)
+void perf_graph_write(const struct perf_graph *graph, const struct table_row *row, uint64_t weight)
 {
 	struct drawing drawing = { graph, &graph->options->graph };
 	enum graph_style style = drawing.options->style;

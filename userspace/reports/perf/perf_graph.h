@@ -14,5 +14,4 @@ struct perf_graph {
 };
 
 /* @weight is that of the row's first column. */
-void perf_graph_write(const struct perf_graph *graph, const struct breakdown_row *row,
-		      uint64_t weight);
+void perf_graph_write(const struct perf_graph *graph, const struct table_row *row, uint64_t weight);

@@ -1,7 +1,7 @@
 #include "reports/perf/perf_max_stack.h"
 
 #include "profile/resolver.h"
-#include "reports/breakdown.h"
+#include "query/call_tree.h"
 
 static uint32_t add_frame(struct profile *profile, uint32_t stack, uint32_t frame)
 {
@@ -22,9 +22,8 @@ void perf_limit_stacks(struct query_result *result, const struct perf_options *o
 		if (path.count <= options->max_stack)
 			continue;
 		if (perf_starts_at_callers(options)) {
-			uint32_t cut =
-				add_frame(profile, path.items[path.count - options->max_stack],
-					  BREAKDOWN_CUT);
+			uint32_t cut = add_frame(
+				profile, path.items[path.count - options->max_stack], CALL_CUT);
 
 			sample->stack =
 				add_frame(profile, cut, profile_leaf_frame(profile, sample->stack));

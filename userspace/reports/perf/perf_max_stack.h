@@ -6,6 +6,6 @@
 
 /*
  * Keeps the frames at the end of each stack that graphs start from. If that is the root, the leaf
- * stays too, below BREAKDOWN_CUT, because a sample is still self time of its leaf.
+ * stays too, below CALL_CUT, because a sample is still self time of its leaf.
  */
 void perf_limit_stacks(struct query_result *result, const struct perf_options *options);

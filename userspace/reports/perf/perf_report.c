@@ -28,7 +28,7 @@ struct line {
 	uint64_t self_weight;
 	const char *cells[PERF_KEYS]; /* In the order of the sort keys. */
 	const char *mark;
-	const struct breakdown_row *row;
+	const struct table_row *row;
 };
 
 struct table {
@@ -75,7 +75,7 @@ static void add_lines(struct table *table)
 		struct amount first = options->children ? row->total : row->self;
 		struct line line = { first.weight, row->self.weight, .row = row };
 
-		if (!first.count || !table->cells.place_passes[row->place])
+		if (!first.count || !table->cells.place_passes[row->group.place])
 			continue;
 		for (size_t i = 0; i < options->key_count; i++)
 			line.cells[i] = perf_columns_text(&table->cells, row, options->keys[i]);

@@ -24,21 +24,21 @@ struct document {
 
 /* The rows of one thread, or of all. */
 struct block {
-	struct breakdown_row *rows;
+	struct table_row *rows;
 	size_t count;
 	uint64_t weight;
 	size_t divisor;
 };
 
-static const char *row_name(const struct document *document, const struct breakdown_row *row)
+static const char *row_name(const struct document *document, const struct table_row *row)
 {
 	return profile_string(document->profile,
-			      shown_symbols_at(&document->symbols, row->place)->name);
+			      shown_symbols_at(&document->symbols, row->group.place)->name);
 }
 
 static int compare_rows(const void *left, const void *right, void *document)
 {
-	const struct breakdown_row *a = left, *b = right;
+	const struct table_row *a = left, *b = right;
 
 	return COMPARE(b->total.weight, a->total.weight) ?:
 	       COMPARE(b->self.weight, a->self.weight)   ?:
@@ -52,7 +52,7 @@ static void write_block(struct document *document, struct block block)
 	qsort_r(block.rows, block.count, sizeof(*block.rows), compare_rows, document);
 	fprintf(document->out, "%s%%Time    Exclusive    Inclusive Name\n%18s %7s %s\n%s", rule,
 		document->unit, "total", document->unit, rule);
-	for (const struct breakdown_row *row = block.rows; row < block.rows + block.count; row++) {
+	for (const struct table_row *row = block.rows; row < block.rows + block.count; row++) {
 		double percent =
 			block.weight ? 100 * (double)row->total.weight / (double)block.weight : 0;
 
@@ -114,9 +114,9 @@ static void write_blocks(struct document *document, const struct tau_nodes *node
 {
 	size_t symbol_count = document->symbols.symbols.count;
 	AUTO(memory_release)
-	struct breakdown_row *sums = memory_allocate(symbol_count, sizeof(*sums));
+	struct table_row *sums = memory_allocate(symbol_count, sizeof(*sums));
 	struct block all = { sums, symbol_count, .divisor = 1 };
-	struct breakdown_row *row = breakdown->rows.items, *end = row + breakdown->rows.count;
+	struct table_row *row = breakdown->rows.items, *end = row + breakdown->rows.count;
 
 	array_for_each(thread, &nodes->threads)
 		all.weight += thread->amount.weight;
@@ -125,10 +125,10 @@ static void write_blocks(struct document *document, const struct tau_nodes *node
 		const struct tau_thread *thread = &nodes->threads.items[group];
 		struct block block = { row, .weight = thread->amount.weight, .divisor = 1 };
 
-		for (; row < end && row->group == group; row++, block.count++) {
-			sums[row->place].place = row->place;
-			amount_add(&sums[row->place].self, row->self);
-			amount_add(&sums[row->place].total, row->total);
+		for (; row < end && row->group.owner == group; row++, block.count++) {
+			sums[row->group.place].group.place = row->group.place;
+			amount_add(&sums[row->group.place].self, row->self);
+			amount_add(&sums[row->group.place].total, row->total);
 		}
 		fprintf(document->out, "\nNODE %" PRIu32 ";CONTEXT 0;THREAD %" PRIu32 ":\n",
 			thread->node, thread->number);
