@@ -144,6 +144,7 @@ def test_an_error_that_quotes_long_labels_is_still_read(server, pusher):
     (respond(429, "Maximum active series limit exceeded (5000/5000)"), "max-global-series"),
     (respond(429, "push rate limit (4.0 MiB) exceeded while adding 1 MiB"), "burst-size-mb"),
     (respond(429, "read: exceeded 9 byte http.MaxBytesReader limit"), "body-limit-mb"),
+    (respond(429, "message size 382 is larger than configured max 104"), "body-limit-mb"),
     (respond(413), "limit on a request's size"),
 ])
 def test_a_limit_says_what_to_change_and_lets_the_other_requests_by(server, pusher, answer, advice):

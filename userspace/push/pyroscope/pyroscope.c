@@ -6,6 +6,8 @@
 #include "push/pyroscope/encoder.h"
 #include "push/pyroscope/series.h"
 
+#define BODY_ADVICE "raise the server's -distributor.ingestion-body-limit-mb"
+
 /* The server's limits share two codes, so only the words of the message tell them apart. */
 static const struct known_error {
 	long status;
@@ -29,9 +31,13 @@ static const struct known_error {
 	  .advice = "if this lasts, raise the server's -distributor.ingestion-rate-limit-mb, and "
 		    "keep -distributor.ingestion-burst-size-mb at 2 or more" },
 	{ .status = 429,
+	  .words = "larger than configured max",
+	  .verdict = HTTP_HOLD,
+	  .advice = BODY_ADVICE },
+	{ .status = 429,
 	  .words = "http.MaxBytesReader limit",
 	  .verdict = HTTP_HOLD,
-	  .advice = "raise the server's -distributor.ingestion-body-limit-mb" },
+	  .advice = BODY_ADVICE },
 	/* An ingester or a segment writer calls a missing tenant an invalid argument. */
 	{ .status = 400, .words = "no org id", .verdict = HTTP_HOLD, .advice = "check --tenant" },
 };
