@@ -144,7 +144,7 @@ static void note_late_samples(struct pusher *pusher)
 	const struct push_target *target = pusher->options->target;
 
 	if (pusher->too_old)
-		log_note("skipped %" PRIu64 " samples over %d hours old, which %s would hide; "
+		log_note("skipped %" PRIu64 " samples over %d hours old, which %s may hide; "
 			 "a longer --max-age sends such samples",
 			 pusher->too_old, target->visible_hours, target->title);
 	if (pusher->delivery.hidden)
