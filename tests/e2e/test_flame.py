@@ -100,6 +100,12 @@ def test_frames_have_their_share_and_the_colour_of_their_kind(page):
                      page.hover(page.frame("serve")["element"]))
 
 
+def test_the_legend_names_the_languages_that_are_there(open_page, tmp_path):
+    page = open_page(add(tmp_path / "store", "a;main;f (a.rb) 1\na;main;g (b.php) 1\n"))
+    assert "PHP, Ruby" in page.text("#legend")
+    assert sorted(page.names(marked="script")) == ["f (a.rb)", "g (b.php)"]
+
+
 def test_a_click_zooms(page):
     page.frame("serve")["element"].click()
     assert page.frame("parse")["share"] == pytest.approx(0.75)

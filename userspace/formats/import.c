@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "profile/languages.h"
 
 void import_init(struct import *import, const struct import_options *options)
 {
@@ -38,7 +39,7 @@ uint32_t import_add_image(struct import *import, const char *path, enum image_ki
 				       .kind = kind };
 
 	/* The hash has a new seed in each run, so no recorded process has this key. */
-	if (kind == IMAGE_JIT)
+	if (kind == IMAGE_JIT && !language_of_image(path))
 		image.process = hash_bytes(path, strlen(path)) | 1;
 	return profile_add_image(import->profile, image);
 }

@@ -21,12 +21,32 @@ const char *profile_function_name(struct profile *profile, uint32_t function)
 		return profile_string(profile, entry->name);
 	if (!entry->image && !entry->address)
 		return "[unknown]";
+	if (profile_image(profile, entry->image)->kind == IMAGE_JIT)
+		return UNNAMED_JIT_CODE;
 
-	bool is_jit = profile_image(profile, entry->image)->kind == IMAGE_JIT;
 	AUTO(memory_release)
-	char *name = string_format("%s+0x%" PRIx64,
-				   is_jit ? "[JIT]" : profile_image_name(profile, entry->image),
+	char *name = string_format("%s+0x%" PRIx64, profile_image_name(profile, entry->image),
 				   entry->address);
 
 	return profile_string(profile, profile_add_string(profile, name));
+}
+
+const char *name_find_parameters(const char *name)
+{
+	const char *close = strrchr(name, ')');
+	int depth = 0;
+
+	if (!close || (close[1] && strcmp(close, ") const") != 0))
+		return NULL;
+	for (const char *at = close; at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (depth)
+			continue;
+
+		bool is_call_operator = at - name >= 8 && strncmp(at - 8, "operator()", 10) == 0;
+
+		/* After a space, it is a script function's file. */
+		return is_call_operator || at[-1] == ' ' ? NULL : at;
+	}
+	return NULL;
 }

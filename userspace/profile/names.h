@@ -3,7 +3,13 @@
 
 #include "profile/profile.h"
 
+/* Compiled code comes and goes at ever new addresses, which tell a reader nothing. */
+#define UNNAMED_JIT_CODE "[unnamed in JIT code]"
+
 /* The base name of its path, or "[unknown]". */
 const char *profile_image_name(const struct profile *profile, uint32_t image);
-/* Its name, else one like "libfoo.so+0x1a2b0", which is added to the strings. */
+/* Its name, else UNNAMED_JIT_CODE or one like "libfoo.so+0x1a2b0", which is added to the strings.
+ */
 const char *profile_function_name(struct profile *profile, uint32_t function);
+/* Where the parameter list that ends a function's @name opens, or NULL if it has none. */
+const char *name_find_parameters(const char *name);

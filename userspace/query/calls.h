@@ -22,7 +22,7 @@ struct calls {
 };
 
 /*
- * @pattern is a function's name or a glob; a Python function's may leave out its file. The tree
+ * @pattern chooses the functions, as in filter_names_function(). The tree
  * goes @depth calls from the function. The caller releases @out, also on failure.
  */
 struct error *calls_build(const struct query *query, const char *pattern,

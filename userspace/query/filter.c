@@ -6,6 +6,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "profile/names.h"
 
 enum {
 	KERNEL_NAME_LENGTH = 15
@@ -341,19 +342,45 @@ bool filter_keeps_leaf(const struct filter *filter, enum image_kind kind)
 	return kernel == filter_has(filter, FILTER_USER) || kernel == (kind == IMAGE_KERNEL);
 }
 
+/* Names that we make up have brackets, and as a pattern each would be a set of letters. */
+static bool is_made_up(const char *pattern)
+{
+	return !strcmp(pattern, "[unknown]") || !fnmatch("\\[unnamed in *\\]", pattern, 0);
+}
+
+/* Tries each end of "long a.App$Inner.run(int)" that starts a word, with and without its list. */
+static bool matches_signature(const char *pattern, const char *name, const char *parameters)
+{
+	AUTO(memory_release) char *bare = string_format("%.*s", (int)(parameters - name), name);
+
+	for (size_t at = 0; bare[at]; at++) {
+		if (at && !strchr(" .$", bare[at - 1]))
+			continue;
+		if (matches(pattern, bare + at) || spells(pattern, name + at))
+			return true;
+	}
+	return false;
+}
+
 bool filter_names_function(const char *pattern, const char *name)
 {
+	const char *parameters = name_find_parameters(name);
 	size_t length = strlen(pattern);
 
-	return matches(pattern, name) ||
-	       (!strncmp(pattern, name, length) && !strncmp(name + length, " (", 2));
+	if (is_made_up(pattern))
+		return spells(pattern, name);
+	if (matches(pattern, name) ||
+	    (!strncmp(pattern, name, length) && !strncmp(name + length, " (", 2)))
+		return true;
+	return parameters && matches_signature(pattern, name, parameters);
 }
 
 bool filter_keeps_function(const struct filter *filter, const char *name)
 {
-	/* A name pasted from a result, such as "run (job.py)", matches itself. */
+	/* A name pasted from a result, such as "run (job.rb)", matches itself. */
 	array_for_each(term, &filter->fields[FILTER_FUNCTION]) {
-		if (spells(term->pattern, name) || !regexec(term->expression, name, 0, NULL, 0))
+		if (spells(term->pattern, name) ||
+		    (!is_made_up(term->pattern) && !regexec(term->expression, name, 0, NULL, 0)))
 			return true;
 	}
 	return !filter_has(filter, FILTER_FUNCTION);

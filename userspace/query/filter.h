@@ -57,5 +57,8 @@ bool filter_keeps_cpu(const struct filter *filter, uint32_t cpu);
 bool filter_keeps_leaf(const struct filter *filter, enum image_kind kind);
 /* Whether a stack that holds the function @name is kept. */
 bool filter_keeps_function(const struct filter *filter, const char *name);
-/* Whether @pattern is the function's @name, a glob for it, or a Python name without its file. */
+/*
+ * Whether @pattern is the function's @name or a glob for it. It may leave out the file of
+ * "run (job.rb)", and the return type, package, class and parameters of "long a.App.run(int)".
+ */
 bool filter_names_function(const char *pattern, const char *name);

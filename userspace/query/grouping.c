@@ -138,13 +138,11 @@ const char *grouping_name_across_builds(struct profile *profile, uint32_t functi
 {
 	const struct profile_function *entry = profile_function(profile, function);
 
-	if (entry->name || !entry->image)
+	if (entry->name || !entry->image || profile_image(profile, entry->image)->kind == IMAGE_JIT)
 		return profile_function_name(profile, function);
 
-	bool is_jit = profile_image(profile, entry->image)->kind == IMAGE_JIT;
 	AUTO(memory_release)
-	char *name = string_format("[unnamed in %s]",
-				   is_jit ? "JIT code" : profile_image_name(profile, entry->image));
+	char *name = string_format("[unnamed in %s]", profile_image_name(profile, entry->image));
 
 	return profile_string(profile, profile_add_string(profile, name));
 }

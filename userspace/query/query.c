@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "profile/names.h"
 #include "query/amount.h"
 #include "query/coverage.h"
 #include "query/no_match.h"
@@ -106,6 +107,27 @@ static struct error *take_samples(void *context, const struct sample *samples, s
 	return NULL;
 }
 
+/* Older stores have a sum for each address of unnamed JIT code. Their totals overlap. */
+static bool splits_jit_code(struct profile *profile)
+{
+	AUTO(intern_release) struct intern images = INTERN_SET(uint32_t);
+	uint32_t count = 0;
+
+	for (uint32_t id = 0; id < profile->functions.count; id++) {
+		struct profile_function function = *profile_function(profile, id);
+
+		if (function.name || profile_image(profile, function.image)->kind != IMAGE_JIT)
+			continue;
+
+		uint32_t name =
+			profile_add_string(profile, profile_image_name(profile, function.image));
+
+		if (intern_add(&images, &name) != count++)
+			return true;
+	}
+	return false;
+}
+
 /* Sums were made with the names of their day, and do not hold if a debug file knows more. */
 static bool accepts_sums(void *context, struct profile *profile)
 {
@@ -122,7 +144,7 @@ static bool accepts_sums(void *context, struct profile *profile)
 		if (resolved.items[resolved.count - 1] != frame)
 			return false;
 	}
-	return true;
+	return !splits_jit_code(profile);
 }
 
 static struct error *take_sums(void *context, const struct store_sums *sums)

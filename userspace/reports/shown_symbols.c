@@ -2,13 +2,18 @@
 
 #include "base/memory.h"
 #include "formats/shown.h"
+#include "profile/languages.h"
 #include "profile/names.h"
 
 static uint32_t add_name(struct profile *profile, const struct profile_frame *frame)
 {
 	const char *name = profile_function_name(profile, frame->function);
+	uint32_t image = profile_function(profile, frame->function)->image;
+	/* A runtime inlines a function in one tier and not in the next, and it is one row in all.
+	 */
+	bool is_marked = frame->inlined && !language_of_image(profile_image_name(profile, image));
 	AUTO(memory_release)
-	char *marked = frame->inlined ? string_format("%s (inlined)", name) : NULL;
+	char *marked = is_marked ? string_format("%s (inlined)", name) : NULL;
 
 	return shown_text(profile, marked ?: name);
 }

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "formats/lines.h"
+#include "profile/languages.h"
+#include "profile/names.h"
 #include "profile/resolver.h"
 
 enum {
@@ -14,16 +16,22 @@ enum {
 
 static const char blanks[] = " \t";
 
-static enum image_kind cut_kind(char *name)
+/* Cuts the mark of its kind off @name. Returns the kind, and sets *image to the image's path. */
+static enum image_kind cut_kind(char *name, const char **image)
 {
-	if (import_cut_suffix(name, "_[k]"))
+	if (import_cut_suffix(name, "_[k]")) {
+		*image = "[kernel.kallsyms]";
 		return IMAGE_KERNEL;
-	if (import_cut_suffix(name, "_[j]"))
+	}
+	if (import_cut_suffix(name, "_[j]")) {
+		*image = "[JIT]";
 		return IMAGE_JIT;
+	}
 
-	const char *file = strstr(name, " (");
+	const struct language *language = language_of_function(name);
 
-	return file && (strstr(file, ".py)") || strstr(file, ".py:")) ? IMAGE_SCRIPT : IMAGE_NATIVE;
+	*image = language ? language->image : "";
+	return language ? language->kind : IMAGE_NATIVE;
 }
 
 /* Whether @name is what we call unnamed code: "libfoo.so+0x1a2b0". If so, leaves its image. */
@@ -40,18 +48,16 @@ static bool cut_address(char *name, uint64_t *address)
 
 static uint32_t add_frame(struct import *import, char *name)
 {
-	static const char *const images[IMAGE_KINDS] = { [IMAGE_NATIVE] = "",
-							 [IMAGE_KERNEL] = "[kernel.kallsyms]",
-							 [IMAGE_JIT] = "[JIT]",
-							 [IMAGE_SCRIPT] = "[python]" };
 	struct profile_frame frame = { .inlined = import_cut_suffix(name, "_[i]") };
 	struct profile_function function = { 0 };
-	enum image_kind kind = cut_kind(name);
-	const char *image = images[kind];
+	const char *image;
+	enum image_kind kind = cut_kind(name, &image);
+	bool is_unnamed = kind == IMAGE_JIT ? !strcmp(name, UNNAMED_JIT_CODE)
+					    : kind == IMAGE_NATIVE && !strcmp(name, "[unknown]");
 
 	if (kind != IMAGE_SCRIPT && cut_address(name, &function.address))
 		image = name;
-	else if (kind != IMAGE_NATIVE || strcmp(name, "[unknown]") != 0)
+	else if (!is_unnamed)
 		function.name = profile_add_string(import->profile, name);
 	function.image = import_add_image(import, image, kind);
 	frame.function = profile_add_function(import->profile, function);

@@ -36,23 +36,11 @@ static uint32_t add_field(struct profile *profile, const char *name, size_t leng
 /* Imported names may still have a symbol version, or a C++ parameter list. */
 static size_t bare_length(const char *name)
 {
-	const char *version = strchr(name, '@'), *close = strrchr(name, ')');
-	int depth = 0;
+	const char *version = strchr(name, '@'), *parameters = name_find_parameters(name);
 
 	if (version && version > name && (version[1] == '@' || isupper((unsigned char)version[1])))
 		return version - name;
-	if (!close || (close[1] && strcmp(close, ") const") != 0))
-		return strlen(name);
-	for (const char *at = close; at > name; at--) {
-		depth += (*at == ')') - (*at == '(');
-		if (depth)
-			continue;
-
-		bool is_call_operator = at - name >= 8 && strncmp(at - 8, "operator()", 10) == 0;
-
-		return is_call_operator || at[-1] == ' ' ? strlen(name) : (size_t)(at - name);
-	}
-	return strlen(name);
+	return parameters ? (size_t)(parameters - name) : strlen(name);
 }
 
 static uint32_t frame_field(void *context, uint32_t frame)

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "profile/languages.h"
+
 enum {
 	LINE_NUMBER_LIMIT = INT32_MAX,
 	PAGE_BYTES = 4096,
@@ -35,11 +37,12 @@ static enum image_kind bracketed_kind(const char *path)
 {
 	static const char *const user[] = { "[vdso",  "[vsyscall]", "[vvar",     "[heap]",
 					    "[stack", "[anon",      "[uprobes]", "[vectors]" };
+	const struct language *language = language_of_image(path);
 
 	if (strncmp(path, "[JIT]", 5) == 0)
 		return IMAGE_JIT;
-	if (strcmp(path, "[python]") == 0)
-		return IMAGE_SCRIPT;
+	if (language)
+		return language->kind;
 	for (size_t i = 0; i < COUNT_OF(user); i++) {
 		if (strncmp(path, user[i], strlen(user[i])) == 0)
 			return IMAGE_NATIVE;

@@ -1,6 +1,7 @@
 #include "reports/flame/flame_stacks.h"
 
 #include "formats/shown.h"
+#include "profile/languages.h"
 #include "profile/names.h"
 #include "query/grouping.h"
 #include "query/stack_mapper.h"
@@ -76,14 +77,14 @@ void flame_stacks_destroy(struct flame_stacks *stacks)
 static uint32_t copy_function(struct flame_stacks *stacks, struct profile *profile, uint32_t id)
 {
 	struct profile_function function = *profile_function(profile, id);
-	uint32_t kind = profile_image(profile, function.image)->kind;
+	struct profile_image entry = *profile_image(profile, function.image);
 	/* Each process has a JIT image of its own, which would keep like workers apart. */
 	const char *image =
-		kind == IMAGE_JIT ? "JIT code" : profile_image_name(profile, function.image);
+		entry.process ? "JIT code" : profile_image_name(profile, function.image);
 	const char *name = stacks->across_builds ? grouping_name_across_builds(profile, id)
 						 : profile_function_name(profile, id);
 
-	return add_function(stacks, name, kind, image);
+	return add_function(stacks, name, entry.kind, image);
 }
 
 static uint32_t function_of_frame(void *context, uint32_t frame)
@@ -142,6 +143,22 @@ static json_t *describe_functions(const struct flame_stacks *stacks)
 	return functions;
 }
 
+/* The names of the languages that have script frames, for the legend. */
+static json_t *describe_languages(const struct flame_stacks *stacks)
+{
+	json_t *names = json_object();
+
+	for (uint32_t id = 0; id < stacks->functions.count; id++) {
+		const struct function *function = intern_at(&stacks->functions, id);
+		const struct language *language =
+			language_of_image(profile_string(stacks->strings, function->image));
+
+		if (language && function->kind == IMAGE_SCRIPT)
+			json_object_set_new(names, language->name, json_true());
+	}
+	return names;
+}
+
 /* A parent's id is below its children's, so two passes order the tree with no recursion. */
 uint32_t *flame_stacks_encode(struct flame_stacks *stacks, json_t *header, struct buffer *out)
 {
@@ -170,5 +187,6 @@ uint32_t *flame_stacks_encode(struct flame_stacks *stacks, json_t *header, struc
 		buffer_uleb(out, call_tree_edge(&stacks->tree, node_in[at]).key);
 	json_object_set_new(header, "nodes", json_integer(count));
 	json_object_set_new(header, "functions", describe_functions(stacks));
+	json_object_set_new(header, "languages", describe_languages(stacks));
 	return place;
 }

@@ -26,7 +26,7 @@ uint32_t flame_stacks_add(struct flame_stacks *stacks, struct profile *profile,
 			  const struct sample *sample);
 /*
  * Appends the nodes in preorder, as two columns of ULEB128: the size of each subtree, then each
- * function. Sets "nodes" and "functions" in @header. Returns each node's place in that order,
- * which the caller frees. Nothing can be added afterwards.
+ * function. Sets "nodes", "functions" and "languages" in @header. Returns each node's place in that
+ * order, which the caller frees. Nothing can be added afterwards.
  */
 uint32_t *flame_stacks_encode(struct flame_stacks *stacks, json_t *header, struct buffer *out);

@@ -25,6 +25,7 @@
  * @property {Grouping[]} groupings
  * @property {string} event
  * @property {boolean} cpu Whether weights are nanoseconds of CPU time.
+ * @property {Record<string, true>} languages The names of those that have script frames.
  * @property {number} nodes
  * @property {[name: string, image: string, kind: number][]} functions
  *

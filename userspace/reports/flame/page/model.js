@@ -2,7 +2,7 @@
 // The page's data, which never changes. Nodes are in preorder: a subtree is a run of indices.
 
 /** In the order of the kinds in flame_stacks.c. */
-const KINDS = ["native", "kernel", "jit", "python", "process", "truncated"];
+const KINDS = ["native", "kernel", "jit", "script", "process", "truncated"];
 
 /** @typedef {SideHeader & Rows} Side */
 
@@ -10,8 +10,9 @@ class Model {
   /** @param {Uint8Array} bytes */
   constructor(bytes) {
     const reader = new ColumnReader(bytes);
-    const { result, baseline, nodes, functions, groupings, event, cpu } = reader.header;
+    const { result, baseline, nodes, functions, languages, groupings, event, cpu } = reader.header;
     this.groupings = groupings;
+    this.languages = Object.keys(languages).sort();
     this.event = event;
     this.cpu = cpu;
     this.names = functions.map((entry) => entry[0]);

@@ -6,7 +6,7 @@ const COLOUR_NAMES = {
   native: "Native",
   kernel: "Kernel",
   jit: "JIT",
-  python: "Python",
+  script: "Script",
   process: "Process",
   truncated: "Truncated",
   more: "More",
@@ -86,12 +86,12 @@ function drawFacts({ model, tallies }) {
 }
 
 /** @param {Model} model */
-function drawLegend({ baseline }) {
-  const colours = baseline ? ["more", "less", "noise"] : ["native", "kernel", "jit", "python"];
+function drawLegend({ baseline, languages }) {
+  /** @type {Record<string, string>} */
+  const names = { ...COLOUR_NAMES, script: languages.join(", ") || COLOUR_NAMES.script };
+  const colours = baseline ? ["more", "less", "noise"] : ["native", "kernel", "jit", "script"];
   for (const colour of [...colours, "truncated"])
-    byId("legend").append(
-      element("li", "", element("i", `swatch ${colour}`), COLOUR_NAMES[colour]),
-    );
+    byId("legend").append(element("li", "", element("i", `swatch ${colour}`), names[colour]));
 }
 
 /** @param {View} view */
