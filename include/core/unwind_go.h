@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/unwind_source.h"
+#include "arch/unwind_source.h"
 #include "core/unwind_state.h"
 
 /* From runtime2.go. Only curg has moved since 1.18: down a word, when gobuf lost a field. */

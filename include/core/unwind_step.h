@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/unwind_go.h"
-#include "core/unwind_source.h"
+#include "arch/unwind_source.h"
 #include "core/unwind_table.h"
 
 /* The code of the last row at or before @offset, which lies in the page numbered @page. */

@@ -4,7 +4,7 @@
  */
 #include "elf/dynamic.h"
 #include "elf/elf_reader.h"
-#include "elf/plt.h"
+#include "arch/plt.h"
 #include "elf/symbol_section.h"
 #include "unwind/sources.h"
 #include "unwind/tracer.h"

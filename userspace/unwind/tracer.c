@@ -9,7 +9,7 @@
 #include "unwind/tracer.h"
 
 #include "elf/elf_reader.h"
-#include "elf/instruction.h"
+#include "arch/x86_64/instruction.h"
 
 #define MAX_STEPS 400000
 #define MAX_DEPTH (1 << 24)

@@ -1,9 +1,9 @@
 /* Each linker and each mode has its own layout, so the stubs are decoded rather than counted. */
-#include "elf/plt.h"
+#include "arch/plt.h"
 
 #include "elf/dynamic.h"
 #include "elf/elf_reader.h"
-#include "elf/instruction.h"
+#include "arch/x86_64/instruction.h"
 #include "elf/symbol_section.h"
 
 #define STUB_ALIGNMENT 8

@@ -1,4 +1,4 @@
-#include "elf/instruction.h"
+#include "arch/x86_64/instruction.h"
 
 /* Registers as instructions number them. */
 enum {
