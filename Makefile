@@ -20,7 +20,8 @@ AGENT_LIBS := -lbpf -lelf -lzstd -lz -llzma -liberty -linih -lxxhash -lseccomp -
 CLI_LIBS := -ldw -ldebuginfod -lcurl -ljansson -lprotobuf-c $(AGENT_LIBS)
 
 MAINS := userspace/agent/main.c userspace/cli/main.c
-SOURCES := $(filter-out $(MAINS),$(wildcard userspace/*/*.c userspace/*/*/*.c))
+SOURCES := $(filter-out $(MAINS) $(wildcard userspace/arch/*/*.c),$(wildcard userspace/*/*.c userspace/*/*/*.c)) \
+	$(wildcard userspace/arch/$(ARCH)/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY := $(BUILD)/libstacklog.a
 PROGRAMS := $(BUILD)/stacklogd $(BUILD)/stacklog

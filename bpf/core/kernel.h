@@ -14,6 +14,8 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "arch_kernel.h"
+
 #define VM_EXEC 0x4
 #define VM_MAYSHARE 0x80
 #define PF_KTHREAD 0x00200000
@@ -98,10 +100,6 @@ struct maple_tree {
 	void *ma_root;
 };
 
-typedef struct {
-	void *vdso;
-} mm_context_t;
-
 typedef struct seqcount {
 	unsigned int sequence;
 } seqcount_t;
@@ -148,10 +146,6 @@ struct css_set {
 
 struct nsproxy {
 	struct mnt_namespace *mnt_ns;
-};
-
-struct thread_struct {
-	unsigned long fsbase;
 };
 
 struct task_struct {

@@ -71,7 +71,8 @@ __noinline int range_look_up(struct scratch *scratch, __u64 address)
 	struct file *file = flags & VM_MAYSHARE ? NULL : BPF_CORE_READ(area, vm_file);
 
 	if (file) {
-		range->mapping.first.location = BPF_CORE_READ(area, vm_pgoff) << ARCH_PAGE_SHIFT;
+		range->mapping.first.location = BPF_CORE_READ(area, vm_pgoff)
+						<< ARCH_KERNEL_PAGE_SHIFT;
 		file_find(scratch, (__u64)file, range);
 	}
 	if (!file || range->entry.state == FILE_NOT_ELF)

@@ -104,9 +104,7 @@ __noinline int walk_begin(struct scratch *scratch)
 
 	arch_read_registers(&user, state->registers);
 	state->entry_sp = task->mm->start_stack;
-	state->fp_place = state->bx_place = UNWIND_IN_HAND;
-	state->all_registers = true;
-	state->scratch_lost = false;
+	unwind_begin(state);
 	/* A system call, like a call, can be the last instruction of its function. But exec
 	 * returns to the first instruction of another program. */
 	state->interrupted =

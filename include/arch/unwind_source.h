@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
-#include "core/unwind_state.h"
+#include "arch/unwind_terms.h"
 
 struct unwind_source;
 

@@ -1,8 +1,8 @@
 /* One step from a frame to its caller, compiled both into the sampler and for the host. */
 #pragma once
 
+#include "arch_step.h"
 #include "core/unwind_go.h"
-#include "arch/unwind_source.h"
 #include "core/unwind_table.h"
 
 /* The code of the last row at or before @offset, which lies in the page numbered @page. */
@@ -38,14 +38,7 @@ UNWIND_INLINE void unwind_find_rule(struct unwind_source *source, struct unwind_
 	__u32 code = unwind_find_code(source, page, offset);
 
 	if (code & UNWIND_CODE_INLINE) {
-		*rule = (struct unwind_rule){
-			.kind = UNWIND_OFFSET,
-			.base = code & UNWIND_CODE_FROM_FP ? REGISTER_FP : REGISTER_SP,
-			.return_register = UNWIND_RETURN_BELOW_CFA,
-			.fp_slot = code >> UNWIND_CODE_FP_SHIFT & UNWIND_CODE_SLOT_MASK,
-			.bx_slot = code >> UNWIND_CODE_BX_SHIFT & UNWIND_CODE_SLOT_MASK,
-			.offset = (__s32)(code & UNWIND_CODE_OFFSET_MASK) * ARCH_WORD,
-		};
+		arch_unpack_rule(code, rule);
 		return;
 	}
 
@@ -57,37 +50,11 @@ UNWIND_INLINE void unwind_find_rule(struct unwind_source *source, struct unwind_
 	__builtin_memcpy(rule, words, sizeof(*rule));
 }
 
-UNWIND_INLINE enum unwind_outcome unwind_register(struct unwind_source *source,
-						  const struct unwind_state *state, __u64 number,
-						  __u64 *out)
+/* Call it once state->registers are those of the innermost frame. */
+UNWIND_INLINE void unwind_begin(struct unwind_state *state)
 {
-	/* Only assembly keeps its frame in one across a call, to code that leaves it alone. */
-	bool is_intact =
-		!state->scratch_lost && ARCH_SCRATCH_REGISTERS & 1 << (number % REGISTER_PC);
-	__u8 place = state->all_registers || is_intact || number == REGISTER_SP ? UNWIND_IN_HAND
-										: UNWIND_LOST;
-
-	if (number == REGISTER_FP)
-		place = state->fp_place;
-	else if (number == REGISTER_BX)
-		place = state->bx_place;
-	if (place == UNWIND_LOST)
-		return UNWIND_UNSUPPORTED_RULE;
-	*out = state->registers[number % REGISTER_PC];
-	if (place == UNWIND_ON_STACK && !unwind_read_stack(source, *out, out))
-		return UNWIND_UNREADABLE_STACK;
-	return UNWIND_CONTINUES;
-}
-
-UNWIND_INLINE void unwind_locate(__u16 slot, __u64 cfa, __u64 fp, __u64 *value, __u8 *place)
-{
-	if (slot == UNWIND_SLOT_UNKNOWN) {
-		*place = UNWIND_LOST;
-	} else if (slot != UNWIND_SLOT_SAME) {
-		*value = (slot & UNWIND_SLOT_FROM_FP ? fp : cfa) -
-			 (__u64)(slot & ~UNWIND_SLOT_FROM_FP) * ARCH_WORD;
-		*place = UNWIND_ON_STACK;
-	}
+	state->all_registers = true;
+	arch_hold_registers(state);
 }
 
 UNWIND_INLINE enum unwind_outcome unwind_enter(struct unwind_state *state, __u64 pc, __u64 sp,
@@ -119,33 +86,17 @@ UNWIND_INLINE enum unwind_outcome unwind_by_offset(struct unwind_source *source,
 			return UNWIND_UNREADABLE_STACK;
 		cfa += rule->addend;
 	}
-	if (rule->return_register != UNWIND_RETURN_BELOW_CFA)
-		outcome = unwind_register(source, state, rule->return_register, &pc);
-	else if (!unwind_read_stack(source, cfa - ARCH_WORD, &pc))
-		outcome = UNWIND_UNREADABLE_STACK;
-	if (outcome)
-		return outcome;
-
-	/* A slot counts from FP only where FP is the base, or is in hand in a prologue. */
-	__u64 fp = rule->base == REGISTER_FP ? base : state->registers[REGISTER_FP];
-
-	unwind_locate(rule->fp_slot, cfa, fp, &state->registers[REGISTER_FP], &state->fp_place);
-	unwind_locate(rule->bx_slot, cfa, fp, &state->registers[REGISTER_BX], &state->bx_place);
-	return unwind_enter(state, pc, cfa, false);
+	outcome = arch_leave_by_rule(source, state, rule, base, cfa, &pc);
+	return outcome ? outcome : unwind_enter(state, pc, cfa, false);
 }
 
 UNWIND_INLINE enum unwind_outcome unwind_by_signal(struct unwind_source *source,
 						   struct unwind_state *state)
 {
-	__u64 context = state->registers[REGISTER_SP], pc, sp;
+	__u64 pc, sp;
 
-	if (!unwind_read_stack(source, context + ARCH_SIGNAL_PC, &pc) ||
-	    !unwind_read_stack(source, context + ARCH_SIGNAL_SP, &sp))
+	if (!arch_leave_signal_frame(source, state, &pc, &sp))
 		return UNWIND_UNREADABLE_STACK;
-	state->registers[REGISTER_FP] = context + ARCH_SIGNAL_FP;
-	state->registers[REGISTER_BX] = context + ARCH_SIGNAL_BX;
-	state->fp_place = state->bx_place = UNWIND_ON_STACK;
-	state->scratch_lost = true;
 	return unwind_enter(state, pc, sp, true);
 }
 
@@ -163,13 +114,9 @@ UNWIND_INLINE enum unwind_outcome unwind_by_frame_pointer(struct unwind_source *
 	if (unwind_register(source, state, REGISTER_FP, &fp) || fp % ARCH_WORD ||
 	    fp - sp > UNWIND_MAX_FRAME_BYTES)
 		return UNWIND_BAD_FRAME_POINTER;
-	if (!unwind_read_stack(source, fp + ARCH_WORD, &pc))
+	if (!arch_leave_by_frame_pointer(source, state, fp, &pc, &sp))
 		return UNWIND_UNREADABLE_STACK;
-	state->registers[REGISTER_FP] = fp;
-	state->fp_place = UNWIND_ON_STACK;
-	state->bx_place = UNWIND_LOST;
-	state->scratch_lost = true;
-	return unwind_enter(state, pc, fp + (__u64)2 * ARCH_WORD, false);
+	return unwind_enter(state, pc, sp, false);
 }
 
 /* Moves @state to the caller, whose address the includer must then find in executable memory. */
@@ -184,7 +131,7 @@ UNWIND_INLINE enum unwind_outcome unwind_step(struct unwind_source *source,
 	case UNWIND_INDIRECT:
 		break;
 	case UNWIND_CLONE:
-		if (state->all_registers && !state->registers[REGISTER_AX])
+		if (state->all_registers && !state->registers[REGISTER_RESULT])
 			return UNWIND_WHOLE;
 		break;
 	case UNWIND_GO_SCHEDULE:
@@ -197,8 +144,7 @@ UNWIND_INLINE enum unwind_outcome unwind_step(struct unwind_source *source,
 			break;
 		if (origin != GO_ORIGIN_GOROUTINE)
 			return origin == GO_ORIGIN_NONE ? UNWIND_WHOLE : UNWIND_UNREADABLE_STACK;
-		state->fp_place = state->bx_place = UNWIND_LOST;
-		state->scratch_lost = true;
+		arch_lose_registers(state);
 		return unwind_enter(state, pc, sp, false);
 	}
 	case UNWIND_NO_INFO:

@@ -30,7 +30,7 @@ void machine_describe(const struct capture_settings *settings, struct stream *ou
 		.event = "cpu-clock",
 		.event_kind = EVENT_CPU,
 		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
-		.memory_bytes = sysconf(_SC_PHYS_PAGES) * ARCH_PAGE_SIZE,
+		.memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
 		.period = settings_period_ns(settings),
 		.boot_ms = clock_boot_wall_ms(),
 	};

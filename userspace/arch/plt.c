@@ -1,60 +1,17 @@
-/* Each linker and each mode has its own layout, so the stubs are decoded rather than counted. */
 #include "arch/plt.h"
 
+#include "arch/hooks.h"
 #include "elf/dynamic.h"
 #include "elf/elf_reader.h"
-#include "arch/x86_64/instruction.h"
 #include "elf/symbol_section.h"
 
-#define STUB_ALIGNMENT 8
 #define MAX_PLT_BYTES (4 << 20)
-
-/* With IBT the lazy half of a stub stands alone, and says only which relocation it is for. */
-static uint64_t slot_of_relocation(struct elf_reader *relocations, uint64_t number)
-{
-	Elf64_Rela entry;
-
-	return elf_reader_read(relocations, number * sizeof(entry), &entry, sizeof(entry))
-		       ? entry.r_offset
-		       : 0;
-}
 
 static struct elf_range section_range(const struct elf_file *elf, const char *name)
 {
 	const struct elf_section *section = elf_file_section(elf, name);
 
 	return section ? section->range : (struct elf_range){ 0 };
-}
-
-/* A stub ends at the first aligned address after a jump. Its size is 0 if it is no stub. */
-static struct plt_stub read_stub(struct elf_reader *code, struct elf_reader *relocations,
-				 uint64_t *position)
-{
-	struct plt_stub stub = { code->range.address + *position };
-	struct instruction instruction;
-	bool jumped = false, is_header = false;
-
-	while (!jumped || *position % STUB_ALIGNMENT) {
-		uint64_t address = code->range.address + *position;
-
-		if (!instruction_decode(elf_reader_view(code, *position, MAX_INSTRUCTION_BYTES),
-					address, &instruction)) {
-			*position = code->range.size;
-			return stub;
-		}
-		*position += instruction.size;
-		jumped |= instruction.kind == INSTRUCTION_JUMP;
-		if (instruction.kind == INSTRUCTION_JUMP && instruction.memory)
-			stub.slot = instruction.memory;
-		if (instruction.kind != INSTRUCTION_PUSH)
-			continue;
-		is_header |= instruction.memory != 0;
-		stub.lazy = address;
-		if (!stub.slot)
-			stub.slot = slot_of_relocation(relocations, instruction.constant);
-	}
-	stub.size = is_header ? 0 : code->range.address + *position - stub.address;
-	return stub;
 }
 
 void plt_list_stubs(const struct elf_file *elf, plt_stubs *out)
@@ -69,7 +26,7 @@ void plt_list_stubs(const struct elf_file *elf, plt_stubs *out)
 			elf, elf_range_part(section_range(elf, names[i]), 0, MAX_PLT_BYTES));
 
 		for (uint64_t position = 0; position < code.range.size;) {
-			struct plt_stub stub = read_stub(&code, &relocations, &position);
+			struct plt_stub stub = arch_read_plt_stub(&code, &relocations, &position);
 
 			if (stub.size)
 				array_push(out, stub);
@@ -100,7 +57,7 @@ static void apply_relocations(const struct elf_file *elf, struct elf_range range
 
 		if (!stub)
 			continue;
-		if (ELF64_R_TYPE(entry.r_info) == R_X86_64_IRELATIVE)
+		if (ELF64_R_TYPE(entry.r_info) == ARCH_RELOCATION_IRELATIVE)
 			stub->resolver = entry.r_addend;
 		else if (elf_reader_read(&symbols, ELF64_R_SYM(entry.r_info) * sizeof(symbol),
 					 &symbol, sizeof(symbol)))

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "arch.h"
 #include "elf/elf_reader.h"
 
 #define MAX_DYNAMIC_ENTRIES 4096
@@ -39,7 +40,7 @@ static bool next_relative(struct elf_reader *relocations, uint64_t *position, El
 {
 	while (elf_reader_read(relocations, *position, out, sizeof(*out))) {
 		*position += sizeof(*out);
-		if (ELF64_R_TYPE(out->r_info) == R_X86_64_RELATIVE)
+		if (ELF64_R_TYPE(out->r_info) == ARCH_RELOCATION_RELATIVE)
 			return true;
 	}
 	return false;

@@ -1,5 +1,6 @@
 #include "elf/exports.h"
 
+#include "arch.h"
 #include "elf/dynamic.h"
 #include "elf/elf_reader.h"
 #include "elf/symbol_section.h"
@@ -43,7 +44,7 @@ uint64_t elf_find_got_slot(const struct elf_file *elf, uint64_t address)
 
 	for (uint64_t at = 0; elf_reader_read(&relocations, at, &entry, sizeof(entry));
 	     at += sizeof(entry)) {
-		if (ELF64_R_TYPE(entry.r_info) == R_X86_64_GLOB_DAT &&
+		if (ELF64_R_TYPE(entry.r_info) == ARCH_RELOCATION_GLOBAL_DATA &&
 		    elf_reader_read(&symbols, ELF64_R_SYM(entry.r_info) * sizeof(symbol), &symbol,
 				    sizeof(symbol)) &&
 		    symbol.st_shndx != SHN_UNDEF && symbol.st_value == address)

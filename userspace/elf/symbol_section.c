@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "arch.h"
 #include "elf/dynamic.h"
 #include "elf/elf_reader.h"
 
@@ -113,6 +114,7 @@ bool elf_file_find_symbol(struct elf_file *elf, const char *name, uint64_t *addr
 
 bool elf_is_signal_trampoline(const char *name)
 {
-	return strcmp(name, "__restore_rt") == 0 || strcmp(name, "runtime.sigreturn") == 0 ||
+	return strcmp(name, ARCH_SIGNAL_TRAMPOLINE) == 0 ||
+	       strcmp(name, "runtime.sigreturn") == 0 ||
 	       strcmp(name, "runtime.sigreturn__sigaction") == 0;
 }

@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
+#include "arch/plt.h"
 #include "elf/cfi_reader.h"
 #include "elf/go_table.h"
-#include "arch/plt.h"
 #include "elf/symbol_section.h"
 
 /* Addresses become offsets through the mapped file: a debug file's own offsets are different. */

@@ -2,15 +2,15 @@
  * Code that has no unwind information: the start-up and exit stubs in every file, where short
  * processes take their page faults, some linkers' PLTs, assembly such as GMP's, and all of musl.
  */
+#include "arch/hooks.h"
 #include "elf/dynamic.h"
 #include "elf/elf_reader.h"
-#include "arch/plt.h"
 #include "elf/symbol_section.h"
 #include "unwind/sources.h"
 #include "unwind/tracer.h"
 
 /* A smaller gap is padding. */
-#define MIN_GAP_BYTES 16
+#define MIN_GAP_BYTES ARCH_FUNCTION_ALIGNMENT
 /* More than this is a compiler's output that keeps frame pointers, such as V8's builtins. */
 #define MAX_BARE_BYTES (1 << 20)
 
@@ -47,12 +47,11 @@ static uint64_t list_gaps(const struct rows *rows, gap_list *gaps)
 
 static void add_signal_trampolines(struct rows *rows, struct elf_range gap)
 {
-	/* mov $SYS_rt_sigreturn, %rax; syscall */
-	static const uint8_t code[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
+	const struct cursor code = arch_known_code.signal_return;
 	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(rows->elf, gap);
 
-	for (uint64_t at = 0; elf_reader_find(&reader, code, sizeof(code), &at); at += sizeof(code))
-		rows_add_signal_trampoline(rows, gap.address + at, sizeof(code));
+	for (uint64_t at = 0; elf_reader_find(&reader, code.at, code.left, &at); at += code.left)
+		rows_add_signal_trampoline(rows, gap.address + at, code.left);
 }
 
 /*
@@ -61,10 +60,7 @@ static void add_signal_trampolines(struct rows *rows, struct elf_range gap)
  */
 static void add_coroutine_entry(struct rows *rows)
 {
-	/* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
-	static const uint8_t code[] = {
-		0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24, 0x48, 0x85, 0xff
-	};
+	const struct cursor code = arch_known_code.coroutine_entry;
 	const struct elf_section *text = elf_file_section(rows->elf, ".text");
 	struct unwind_rule rule = rule_of_kind(UNWIND_SIGNAL);
 
@@ -75,7 +71,7 @@ static void add_coroutine_entry(struct rows *rows)
 	struct elf_reader reader = elf_reader_stream(rows->elf, text->range);
 	uint64_t at = 0;
 
-	if (!elf_reader_find(&reader, code, sizeof(code), &at))
+	if (!elf_reader_find(&reader, code.at, code.left, &at))
 		return;
 
 	uint64_t before = text->range.address + at - 1;
@@ -90,7 +86,8 @@ static void add_clones(struct rows *rows)
 {
 	const struct elf_section *text = elf_file_section(rows->elf, ".text");
 	struct unwind_rule rule = rule_at_depth(0);
-	uint8_t code[2];
+	const struct cursor call = arch_known_code.system_call;
+	uint8_t code[ARCH_MAX_INSTRUCTION_BYTES];
 
 	rule.kind = UNWIND_CLONE;
 	for (size_t i = 1; text && i < rows->sorted; i++) {
@@ -99,8 +96,8 @@ static void add_clones(struct rows *rows)
 		uint64_t address = text->range.address + (gap - text->range.offset);
 
 		if (size < MIN_GAP_BYTES && rows_span_is_outermost(rows, &rows->spans.items[i]) &&
-		    elf_file_read(rows->elf, gap, code, sizeof(code)) && code[0] == 0x0f &&
-		    code[1] == 0x05 && rows_begin(rows, address, size))
+		    elf_file_read(rows->elf, gap, code, call.left) &&
+		    memcmp(code, call.at, call.left) == 0 && rows_begin(rows, address, size))
 			rows_add(rows, address, &rule);
 	}
 }

@@ -2,6 +2,7 @@
 #include <dwarf.h>
 #include <sys/param.h>
 
+#include "arch/hooks.h"
 #include "elf/cfi_reader.h"
 #include "unwind/expression.h"
 #include "unwind/sources.h"
@@ -9,108 +10,30 @@
 #define MAX_REMEMBERED 32
 #define PRIMARY_MASK 0xc0
 
-enum column {
-	COLUMN_FP,
-	COLUMN_BX,
-	COLUMN_SP,
-	COLUMN_RETURN,
-	COLUMN_IGNORED,
-	COLUMNS,
-};
-
-enum saved_kind {
-	SAVED_SAME,
-	SAVED_UNDEFINED,
-	SAVED_AT_CFA, /* At CFA + value. */
-	SAVED_AT_FP,
-	SAVED_IN_REGISTER,
-	SAVED_OTHERWISE,
-};
-
-struct saved {
-	enum saved_kind kind;
-	int64_t value;
-};
-
-struct frame_state {
-	struct expression cfa;
-	struct saved columns[COLUMNS];
-};
-
 struct machine {
 	struct rows *rows;
 	const struct cfi_common *common;
 	uint64_t address, end;
-	struct frame_state now, initial;
-	struct frame_state remembered[MAX_REMEMBERED];
+	struct cfi_state now, initial;
+	struct cfi_state remembered[MAX_REMEMBERED];
 	size_t depth;
 };
-
-static uint16_t slot_of(struct saved saved)
-{
-	if (saved.kind == SAVED_SAME)
-		return UNWIND_SLOT_SAME;
-	if (saved.value > 0 || saved.value % ARCH_WORD ||
-	    saved.value / ARCH_WORD <= 1 - UNWIND_SLOT_FROM_FP)
-		return UNWIND_SLOT_UNKNOWN;
-
-	uint16_t words = -saved.value / ARCH_WORD;
-
-	if (saved.kind == SAVED_AT_FP)
-		return UNWIND_SLOT_FROM_FP | words;
-	return saved.kind == SAVED_AT_CFA && words ? words : UNWIND_SLOT_UNKNOWN;
-}
-
-static struct unwind_rule rule_of(const struct frame_state *state, bool is_signal)
-{
-	struct expression cfa = state->cfa;
-	struct saved return_address = state->columns[COLUMN_RETURN];
-	bool indirect = cfa.kind == EXPRESSION_INDIRECT;
-	bool in_register = return_address.kind == SAVED_IN_REGISTER &&
-			   (uint64_t)return_address.value < REGISTER_PC;
-	bool below_cfa = return_address.kind == SAVED_AT_CFA && return_address.value == -ARCH_WORD;
-
-	if (return_address.kind == SAVED_UNDEFINED)
-		return rule_of_kind(UNWIND_OUTERMOST);
-	if (is_signal && indirect && cfa.base == REGISTER_SP && cfa.offset == ARCH_SIGNAL_SP)
-		return rule_of_kind(UNWIND_SIGNAL);
-	if (cfa.kind == EXPRESSION_OTHER || cfa.base >= REGISTER_PC || cfa.offset < INT32_MIN ||
-	    cfa.offset > INT32_MAX - ARCH_WORD || cfa.addend > INT32_MAX ||
-	    !(in_register || below_cfa) || state->columns[COLUMN_SP].kind != SAVED_SAME)
-		return rule_of_kind(UNWIND_UNSUPPORTED);
-	return (struct unwind_rule){
-		.kind = indirect ? UNWIND_INDIRECT : UNWIND_OFFSET,
-		.base = cfa.base,
-		.return_register = in_register ? return_address.value : UNWIND_RETURN_BELOW_CFA,
-		.index = cfa.index,
-		.fp_slot = slot_of(state->columns[COLUMN_FP]),
-		.bx_slot = slot_of(state->columns[COLUMN_BX]),
-		.offset = (int32_t)cfa.offset,
-		.addend = indirect ? (int32_t)cfa.addend : 0,
-	};
-}
-
-static void add_plt_rows(struct machine *machine, struct unwind_rule rule, uint64_t end)
-{
-	struct unwind_rule pushed = rule;
-
-	pushed.offset += ARCH_WORD;
-	for (uint64_t at = machine->address; at < end && !rows_are_over_limit(machine->rows); at++)
-		rows_add(machine->rows, at,
-			 at % PLT_ENTRY_BYTES >= machine->now.cfa.addend ? &pushed : &rule);
-}
 
 /* The present state holds for the next @size bytes. */
 static void advance(struct machine *machine, uint64_t size)
 {
-	struct unwind_rule rule = rule_of(&machine->now, machine->common->is_signal);
+	uint64_t end = machine->address + MIN(size, machine->end - machine->address);
+	bool varies = machine->now.cfa.kind == EXPRESSION_BY_ADDRESS;
 
-	size = MIN(size, machine->end - machine->address);
-	if (machine->now.cfa.kind == EXPRESSION_PLT && rule.kind == UNWIND_OFFSET)
-		add_plt_rows(machine, rule, machine->address + size);
-	else if (size)
-		rows_add(machine->rows, machine->address, &rule);
-	machine->address += size;
+	for (uint64_t at = machine->address; at < end; at++) {
+		struct unwind_rule rule =
+			arch_rule_from_cfi(&machine->now, machine->common->is_signal, at);
+
+		rows_add(machine->rows, at, &rule);
+		if (!varies || rule.kind != UNWIND_OFFSET || rows_are_over_limit(machine->rows))
+			break;
+	}
+	machine->address = end;
 }
 
 static bool advance_by_operand(struct machine *machine, struct cursor *in, size_t size)
@@ -123,14 +46,16 @@ static bool advance_by_operand(struct machine *machine, struct cursor *in, size_
 	return true;
 }
 
-static enum column column_of(const struct machine *machine, uint64_t number)
+static enum cfi_column column_of(const struct machine *machine, uint64_t number)
 {
+	static const uint8_t followed[ARCH_FOLLOWED_COUNT] = { ARCH_FOLLOWED_REGISTERS };
+
 	if (number == machine->common->return_column)
 		return COLUMN_RETURN;
-	if (number == REGISTER_FP)
-		return COLUMN_FP;
-	if (number == REGISTER_BX)
-		return COLUMN_BX;
+	for (enum cfi_column column = 0; column < ARCH_FOLLOWED_COUNT; column++) {
+		if (number == followed[column])
+			return column;
+	}
 	return number == REGISTER_SP ? COLUMN_SP : COLUMN_IGNORED;
 }
 
@@ -160,7 +85,7 @@ static bool read_expression(struct cursor *in, struct expression *out)
 static bool run_on_register(struct machine *machine, uint8_t operation, uint64_t number,
 			    struct cursor *in)
 {
-	enum column column = column_of(machine, number);
+	enum cfi_column column = column_of(machine, number);
 	struct saved *saved = &machine->now.columns[column];
 	struct expression place;
 
@@ -246,8 +171,9 @@ static bool run_extended(struct machine *machine, uint8_t operation, struct curs
 	case DW_CFA_GNU_args_size:
 		return cursor_uleb(in, &operand);
 	default:
-		return cursor_uleb(in, &operand) &&
-		       run_on_register(machine, operation, operand, in);
+		return arch_ignores_cfi_operation(operation) ||
+		       (cursor_uleb(in, &operand) &&
+			run_on_register(machine, operation, operand, in));
 	}
 }
 
@@ -279,7 +205,7 @@ static void add_function(struct machine *machine, const struct cfi_function *fun
 	machine->common = common;
 	machine->address = function->address;
 	machine->end = function->address + machine->rows->open.size;
-	machine->now = machine->initial = (struct frame_state){ 0 };
+	machine->now = machine->initial = (struct cfi_state){ 0 };
 	machine->depth = 0;
 
 	bool good = run(machine, cursor_over(common->instructions, common->instruction_size));
@@ -287,7 +213,7 @@ static void add_function(struct machine *machine, const struct cfi_function *fun
 	machine->initial = machine->now;
 	/* Whatever follows an instruction that makes no sense is unknown. */
 	if (!good || !run(machine, function->instructions))
-		machine->now = (struct frame_state){ 0 };
+		machine->now = (struct cfi_state){ 0 };
 	advance(machine, UINT64_MAX);
 }
 

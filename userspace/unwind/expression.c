@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "arch.h"
+#include "arch/hooks.h"
 
 static bool take(struct cursor *in, uint8_t operation)
 {
@@ -18,15 +18,6 @@ static bool take_numbered(struct cursor *in, uint8_t first, uint64_t *number)
 		return false;
 	*number = (uint8_t)(operation - first);
 	return *number < 32;
-}
-
-/* ((pc & 15) >= threshold) << 3, added to what came before. */
-static bool take_plt_test(struct cursor *in, uint64_t *threshold)
-{
-	return take(in, DW_OP_breg16) && take(in, 0) && take(in, DW_OP_lit15) &&
-	       take(in, DW_OP_and) && take_numbered(in, DW_OP_lit0, threshold) &&
-	       *threshold < PLT_ENTRY_BYTES && take(in, DW_OP_ge) && take(in, DW_OP_lit3) &&
-	       take(in, DW_OP_shl) && take(in, DW_OP_plus);
 }
 
 /* OpenSSL's multiplication keeps its way out above an array whose length is in a register. */
@@ -53,8 +44,8 @@ struct expression expression_recognise(struct cursor in)
 		found.kind = EXPRESSION_INDIRECT;
 		good = !take(&in, DW_OP_plus_uconst) || cursor_uleb(&in, &found.addend);
 	} else if (good && in.left) {
-		found.kind = EXPRESSION_PLT;
-		good = take_plt_test(&in, &found.addend);
+		found.kind = EXPRESSION_BY_ADDRESS;
+		good = arch_read_address_test(&in, &found.addend);
 	}
 	return good && !in.left ? found : (struct expression){ EXPRESSION_OTHER };
 }

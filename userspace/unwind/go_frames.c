@@ -4,12 +4,12 @@
  */
 #include <sys/param.h>
 
+#include "arch/hooks.h"
 #include "elf/go_table.h"
 #include "elf/symbol_section.h"
 #include "unwind/sources.h"
 
 #define MAX_STEP_BYTES 20
-#define MAX_PROLOGUE_BYTES 12
 
 enum treatment {
 	BY_DEPTH,
@@ -57,16 +57,18 @@ static enum treatment treatment_of(struct go_reader *reader, const struct go_fun
 	return function->is_outermost ? AS_OUTERMOST : AS_UNKNOWN_SWITCH;
 }
 
-/* A pair of the change in depth, in zigzag form, and the bytes of code that then have it. */
+/* A pair of the change in depth, in zigzag form, and the amount of code that then has it. */
 static bool read_step(struct elf_reader *values, uint64_t *position, uint64_t *change,
 		      uint64_t *size)
 {
 	struct cursor in = elf_reader_view(values, *position, MAX_STEP_BYTES);
 	size_t available = in.left;
 
-	if (!cursor_uleb(&in, change) || !*change || !cursor_uleb(&in, size) || !*size)
+	if (!cursor_uleb(&in, change) || !*change || !cursor_uleb(&in, size) || !*size ||
+	    *size > UINT32_MAX)
 		return false;
 	*change = *change & 1 ? ~(*change >> 1) : *change >> 1;
+	*size *= ARCH_INSTRUCTION_ALIGNMENT;
 	*position += available - in.left;
 	return true;
 }
@@ -79,60 +81,15 @@ static bool has_frame(struct go_reader *reader, const struct go_function *functi
 	return has_first && read_step(&reader->values, &position, &change, &size);
 }
 
-/* Code in which the stack keeps one depth. Positions count from the function's start. */
-struct stretch {
-	uint64_t start, end;
-	int32_t depth;
-	bool opens_frame;
-};
-
-/* Since 1.21 a prologue is push and mov. Before, it was sub, a store of FP, and lea. */
-static uint64_t after_frame_pointer_is_set(struct elf_reader *code, uint64_t start)
-{
-	static const uint8_t sp_to_fp[] = { 0x48, 0x89, 0xe5 }, lea[] = { 0x48, 0x8d };
-	uint8_t prologue[MAX_PROLOGUE_BYTES];
-
-	if (!elf_reader_read(code, start, prologue, sizeof(prologue)))
-		return start;
-
-	const uint8_t *found = memmem(prologue, sizeof(prologue), sp_to_fp, sizeof(sp_to_fp));
-
-	if (!found)
-		found = memmem(prologue, sizeof(prologue), lea, sizeof(lea));
-	return found ? start + (uint64_t)(found - prologue) + 1 : start;
-}
-
-/* FP is the caller's until the prologue sets it, and again at the last add before 1.21. */
-static struct stretch with_own_frame_pointer(struct elf_reader *code, struct stretch stretch)
-{
-	const uint8_t drop_frame[] = { 0x48, 0x83, 0xc4, (uint8_t)stretch.depth };
-	uint8_t last[sizeof(drop_frame)];
-
-	if (stretch.opens_frame)
-		stretch.start = after_frame_pointer_is_set(code, stretch.start);
-	if (stretch.end >= stretch.start + sizeof(last) && stretch.depth <= INT8_MAX &&
-	    elf_reader_read(code, stretch.end - sizeof(last), last, sizeof(last)) &&
-	    memcmp(last, drop_frame, sizeof(last)) == 0)
-		stretch.end -= sizeof(last);
-	return stretch;
-}
-
-static void add_stretch(struct rows *rows, struct elf_reader *code, struct stretch stretch,
+static void add_stretch(struct rows *rows, struct elf_reader *code, struct go_stretch stretch,
 			bool by_frame_pointer, enum unwind_kind kind)
 {
 	uint64_t function = code->range.address;
 	struct unwind_rule bare = rule_at_depth(stretch.depth), framed = bare;
-	struct stretch inner = stretch;
+	struct go_stretch inner = stretch;
 
-	if (stretch.depth && by_frame_pointer) {
-		framed = rule_of_frame_pointer();
-		inner = with_own_frame_pointer(code, stretch);
-	} else if (stretch.depth) {
-		framed.fp_slot = SAVED_FP_SLOT;
-		/* After a sub, the first instruction has yet to store FP. */
-		if (stretch.opens_frame && stretch.depth > ARCH_WORD)
-			inner.start++;
-	}
+	if (stretch.depth)
+		framed = arch_go_framed_rule(code, by_frame_pointer, &inner);
 	bare.kind = framed.kind = kind;
 	if (stretch.start < inner.start)
 		rows_add(rows, function + stretch.start, &bare);
@@ -159,9 +116,10 @@ static void add_depths(struct go_reader *reader, const struct go_function *funct
 		size = MIN(size, function->size - at);
 		depth += change;
 		if (depth <= INT32_MAX - ARCH_WORD)
-			add_stretch(reader->rows, &code,
-				    (struct stretch){ at, at + size, (int32_t)depth, !had_frame },
-				    by_frame_pointer, kind);
+			add_stretch(
+				reader->rows, &code,
+				(struct go_stretch){ at, at + size, (int32_t)depth, !had_frame },
+				by_frame_pointer, kind);
 		else
 			rows_add(reader->rows, function->address + at, &unsupported);
 		had_frame |= depth != 0;
@@ -171,14 +129,14 @@ static void add_depths(struct go_reader *reader, const struct go_function *funct
 /* Only the new thread runs what follows the load of its stack pointer. */
 static void add_new_thread(struct rows *rows, struct elf_range code)
 {
-	static const uint8_t si_to_sp[] = { 0x48, 0x89, 0xf4 };
+	const struct cursor entry = arch_known_code.go_thread_entry;
 	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(rows->elf, code);
 	struct unwind_rule rule = rule_at_depth(0);
 	uint64_t at = 0;
 
 	rows_add(rows, code.address, &rule);
 	rule = rule_of_kind(UNWIND_OUTERMOST);
-	if (elf_reader_find(&reader, si_to_sp, sizeof(si_to_sp), &at))
+	if (elf_reader_find(&reader, entry.at, entry.left, &at))
 		rows_add(rows, code.address + at, &rule);
 }
 

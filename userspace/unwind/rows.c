@@ -5,7 +5,6 @@
 
 #define PAGE_BYTES (1u << UNWIND_PAGE_SHIFT)
 #define MAX_DISTANCE (PAGE_BYTES - 1)
-#define FUNCTION_ALIGNMENT 16
 /* The first rule, so that a look-up that reads past the table finds it too. */
 #define CODE_NO_INFO 0
 
@@ -49,16 +48,10 @@ bool rows_begin(struct rows *rows, uint64_t address, uint64_t size)
 
 static uint32_t encode(struct rows *rows, const struct unwind_rule *rule)
 {
-	uint32_t words = (uint32_t)rule->offset / ARCH_WORD;
+	uint32_t packed;
 
-	if (rule->kind != UNWIND_OFFSET || rule->return_register != UNWIND_RETURN_BELOW_CFA ||
-	    (rule->base != REGISTER_SP && rule->base != REGISTER_FP) || rule->offset % ARCH_WORD ||
-	    words > UNWIND_CODE_OFFSET_MASK ||
-	    (rule->fp_slot | rule->bx_slot) > UNWIND_CODE_SLOT_MASK)
-		return intern_add(&rows->rules, rule);
-	return UNWIND_CODE_INLINE | (rule->base == REGISTER_FP ? UNWIND_CODE_FROM_FP : 0) |
-	       rule->fp_slot << UNWIND_CODE_FP_SHIFT | rule->bx_slot << UNWIND_CODE_BX_SHIFT |
-	       words;
+	return arch_pack_rule(rule, &packed) ? UNWIND_CODE_INLINE | packed
+					     : intern_add(&rows->rules, rule);
 }
 
 void rows_add(struct rows *rows, uint64_t address, const struct unwind_rule *rule)
@@ -195,7 +188,7 @@ static void write_span(struct writer *writer, const struct rows *rows, const str
 	}
 
 	/* The padding that aligns the next function never runs, so it needs no row. */
-	uint32_t slack = next_start % FUNCTION_ALIGNMENT ? 0 : FUNCTION_ALIGNMENT - 1;
+	uint32_t slack = next_start % ARCH_FUNCTION_ALIGNMENT ? 0 : ARCH_FUNCTION_ALIGNMENT - 1;
 
 	if (next_start > (uint64_t)span->end + slack)
 		write_row(writer, span->end, CODE_NO_INFO);

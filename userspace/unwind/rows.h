@@ -43,29 +43,3 @@ void rows_sort(struct rows *rows);
 struct elf_range rows_gap_at(const struct rows *rows, uint64_t address);
 bool rows_span_is_outermost(const struct rows *rows, const struct row_span *span);
 struct error *rows_write_table(struct rows *rows, struct buffer *out);
-
-/* The rule of a frame that holds @depth bytes below its return address. */
-static inline struct unwind_rule rule_at_depth(int32_t depth)
-{
-	return (struct unwind_rule){ .kind = UNWIND_OFFSET,
-				     .base = REGISTER_SP,
-				     .return_register = UNWIND_RETURN_BELOW_CFA,
-				     .offset = depth + ARCH_WORD };
-}
-
-static inline struct unwind_rule rule_of_kind(enum unwind_kind kind)
-{
-	return (struct unwind_rule){ .kind = kind };
-}
-
-/* Where a function that starts by pushing FP has put it. */
-#define SAVED_FP_SLOT 2
-
-static inline struct unwind_rule rule_of_frame_pointer(void)
-{
-	struct unwind_rule rule = rule_at_depth(ARCH_WORD);
-
-	rule.base = REGISTER_FP;
-	rule.fp_slot = SAVED_FP_SLOT;
-	return rule;
-}

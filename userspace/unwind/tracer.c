@@ -8,28 +8,16 @@
  */
 #include "unwind/tracer.h"
 
-#include "elf/elf_reader.h"
-#include "arch/x86_64/instruction.h"
+#include "arch/hooks.h"
 
 #define MAX_STEPS 400000
-#define MAX_DEPTH (1 << 24)
-#define CALL_ALIGNMENT 16
 #define CODE_STRIDE 4096
-
-enum frame_mode {
-	MODE_DROPPED,
-	MODE_DEPTH,
-	MODE_FRAME_POINTER,
-	MODE_OUTERMOST,
-};
 
 /* The frame as it is before the instruction at an address. */
 struct point {
 	uint64_t address;
-	int32_t depth; /* Bytes below the return address. Constant unless the mode is MODE_DEPTH. */
-	uint8_t mode;
+	struct traced_frame frame;
 	uint8_t size;
-	uint8_t fp_slot, bx_slot;
 };
 
 struct lead {
@@ -56,7 +44,7 @@ struct tracer *tracer_create(struct rows *rows)
 {
 	struct tracer tracer = { rows,
 				 { rows->elf, { .size = rows->elf->size }, CODE_STRIDE },
-				 .points = INTERN_MAP(struct point, depth) };
+				 .points = INTERN_MAP(struct point, frame) };
 
 	return memory_copy(&tracer, sizeof(tracer));
 }
@@ -77,114 +65,59 @@ static struct elf_range uncovered_at(struct tracer *tracer, uint64_t address)
 {
 	if (address - tracer->gap.address >= tracer->gap.size)
 		tracer->gap = rows_gap_at(tracer->rows, address);
-	return elf_range_part(tracer->gap, address - tracer->gap.address, MAX_INSTRUCTION_BYTES);
+	return elf_range_part(tracer->gap, address - tracer->gap.address,
+			      ARCH_MAX_INSTRUCTION_BYTES);
 }
 
 void tracer_add_lead(struct tracer *tracer, enum lead_kind kind, uint64_t address)
 {
-	struct point point = { address, 0,
-			       kind == LEAD_PROCESS_ENTRY ? MODE_OUTERMOST : MODE_DEPTH };
+	struct point point = { .address = address,
+			       .frame.mode =
+				       kind == LEAD_PROCESS_ENTRY ? MODE_OUTERMOST : MODE_DEPTH };
 
 	if (address && tracer->leads[kind].count < MAX_STEPS && uncovered_at(tracer, address).size)
 		array_push(&tracer->leads[kind], point);
 }
 
-static void push(struct point *point, const struct instruction *instruction)
-{
-	int32_t slot = point->depth / ARCH_WORD + 2;
-
-	point->depth += ARCH_WORD;
-	if (instruction->moves_fp && !point->fp_slot && slot <= UINT8_MAX)
-		point->fp_slot = slot;
-	if (instruction->moves_bx && !point->bx_slot && slot <= UINT8_MAX)
-		point->bx_slot = slot;
-}
-
-static void release(struct point *point, int64_t bytes)
-{
-	point->depth = bytes < -MAX_DEPTH ? MAX_DEPTH : (int32_t)(point->depth - bytes);
-	if (point->fp_slot > point->depth / ARCH_WORD + 1)
-		point->fp_slot = UNWIND_SLOT_SAME;
-	if (point->bx_slot > point->depth / ARCH_WORD + 1)
-		point->bx_slot = UNWIND_SLOT_SAME;
-}
-
-/* False if the frame can no longer be told. */
-static bool change_depth(struct point *point, const struct instruction *instruction)
-{
-	switch (instruction->kind) {
-	case INSTRUCTION_PUSH:
-		push(point, instruction);
-		break;
-	case INSTRUCTION_POP:
-		release(point, ARCH_WORD);
-		break;
-	case INSTRUCTION_ADD_TO_SP:
-		release(point, instruction->constant);
-		break;
-	case INSTRUCTION_SP_TO_FP:
-		if (point->depth == ARCH_WORD && point->fp_slot)
-			point->mode = MODE_FRAME_POINTER;
-		break;
-	case INSTRUCTION_CLEAR_FP:
-		/* Clearing it without having saved it is how the ABI marks a thread's entry. */
-		if (!point->depth)
-			point->mode = MODE_OUTERMOST;
-		break;
-	case INSTRUCTION_SET_SP:
-	case INSTRUCTION_LEAVE:
-		return false;
-	default:
-		break;
-	}
-	return point->depth < MAX_DEPTH;
-}
-
-static bool change_frame(struct point *point, const struct instruction *instruction)
-{
-	if (point->mode == MODE_DEPTH)
-		return change_depth(point, instruction);
-	if (point->mode == MODE_FRAME_POINTER &&
-	    (instruction->kind == INSTRUCTION_LEAVE ||
-	     (instruction->kind == INSTRUCTION_POP && instruction->moves_fp)))
-		*point = (struct point){ point->address, 0, MODE_DEPTH };
-	return true;
-}
-
 static void find_lead(struct tracer *tracer, enum lead_kind kind, uint64_t address)
 {
-	array_push(&tracer->found, (struct lead){ { address, 0, MODE_DEPTH }, kind });
+	array_push(&tracer->found,
+		   (struct lead){ .point = { .address = address, .frame.mode = MODE_DEPTH },
+				  .kind = kind });
 }
 
 /* Queues whatever can follow @instruction, after which the frame is @next. False on nonsense. */
-static bool follow(struct tracer *tracer, const struct instruction *instruction, struct point next)
+static bool follow(struct tracer *tracer, const struct traced_instruction *instruction,
+		   struct point next)
 {
 	struct point jumped = next;
 
 	jumped.address = instruction->target;
-	switch (instruction->kind) {
-	case INSTRUCTION_RETURN:
-		return next.mode == MODE_DEPTH && !next.depth;
-	case INSTRUCTION_TRAP:
+	switch (instruction->flow) {
+	case FLOW_RETURN:
+		return next.frame.mode == MODE_DEPTH && !next.frame.depth;
+	case FLOW_END:
 		return true;
-	case INSTRUCTION_CALL:
+	case FLOW_CALL:
 		find_lead(tracer, LEAD_FUNCTION, instruction->target);
 		array_push(&tracer->found, (struct lead){ next, LEAD_AFTER_CALL });
 		/* Running on into the next function puts its calls out of alignment. */
-		return tracer->origin.kind != LEAD_AFTER_CALL || next.mode != MODE_DEPTH ||
-		       (next.depth - tracer->origin.point.depth) % CALL_ALIGNMENT == 0;
-	case INSTRUCTION_JUMP:
+		return tracer->origin.kind != LEAD_AFTER_CALL || next.frame.mode != MODE_DEPTH ||
+		       (next.frame.depth - tracer->origin.point.frame.depth) %
+				       ARCH_STACK_ALIGNMENT ==
+			       0;
+	case FLOW_JUMP:
 		/* Even the outermost frame makes a tail call, as far as its target can tell. */
-		if (next.mode == MODE_OUTERMOST)
+		if (next.frame.mode == MODE_OUTERMOST)
 			find_lead(tracer, LEAD_ADDRESS_TAKEN, instruction->target);
 		else if (instruction->target)
 			array_push(&tracer->paths, jumped);
 		return true;
-	case INSTRUCTION_BRANCH:
+	case FLOW_BRANCH:
 		array_push(&tracer->paths, jumped);
 		break;
-	case INSTRUCTION_TAKE_ADDRESS:
-		find_lead(tracer, LEAD_ADDRESS_TAKEN, instruction->memory);
+	case FLOW_TAKE_ADDRESS:
+		find_lead(tracer, LEAD_ADDRESS_TAKEN, instruction->target);
 		break;
 	default:
 		break;
@@ -196,7 +129,8 @@ static bool follow(struct tracer *tracer, const struct instruction *instruction,
 static bool visit(struct tracer *tracer, struct point point)
 {
 	struct elf_range bytes = uncovered_at(tracer, point.address);
-	struct instruction instruction;
+	struct traced_instruction instruction;
+	struct point next = point;
 
 	if (!bytes.size)
 		return true;
@@ -204,17 +138,18 @@ static bool visit(struct tracer *tracer, struct point point)
 	uint32_t id = intern_add(&tracer->points, &(struct point){ point.address });
 	struct point *known = intern_at(&tracer->points, id);
 
-	if (known->mode != MODE_DROPPED)
-		return known->mode == point.mode && known->depth == point.depth;
-	if (++tracer->steps > MAX_STEPS || point.depth < 0 ||
-	    !instruction_decode(elf_reader_view(&tracer->code, bytes.offset, bytes.size),
-				point.address, &instruction))
+	if (known->frame.mode != MODE_DROPPED)
+		return known->frame.mode == point.frame.mode &&
+		       known->frame.depth == point.frame.depth;
+	if (++tracer->steps > MAX_STEPS || point.frame.depth < 0 ||
+	    !arch_trace(elf_reader_view(&tracer->code, bytes.offset, bytes.size), point.address,
+			&next.frame, &instruction))
 		return false;
 	point.size = instruction.size;
 	*known = point;
 	array_push(&tracer->visited, id);
-	point.address += instruction.size;
-	return !change_frame(&point, &instruction) || follow(tracer, &instruction, point);
+	next.address += instruction.size;
+	return follow(tracer, &instruction, next);
 }
 
 static void follow_stretch(struct tracer *tracer, struct lead lead)
@@ -231,7 +166,8 @@ static void follow_stretch(struct tracer *tracer, struct lead lead)
 			array_push(&tracer->leads[found->kind], found->point);
 	} else {
 		array_for_each(id, &tracer->visited)
-			((struct point *)intern_at(&tracer->points, *id))->mode = MODE_DROPPED;
+			((struct point *)intern_at(&tracer->points, *id))->frame.mode =
+				MODE_DROPPED;
 	}
 }
 
@@ -247,18 +183,6 @@ static bool take_surest_lead(struct tracer *tracer, struct lead *out)
 	return false;
 }
 
-static struct unwind_rule rule_of(const struct point *point)
-{
-	if (point->mode == MODE_OUTERMOST)
-		return rule_of_kind(UNWIND_OUTERMOST);
-
-	struct unwind_rule rule = rule_at_depth(point->depth);
-
-	rule.fp_slot = point->fp_slot;
-	rule.bx_slot = point->bx_slot;
-	return point->mode == MODE_FRAME_POINTER ? rule_of_frame_pointer() : rule;
-}
-
 static int compare_points(const void *left, const void *right)
 {
 	const struct point *a = left, *b = right;
@@ -272,9 +196,9 @@ static const struct point *add_run(struct rows *rows, const struct point *first,
 {
 	const struct point *last = first;
 
-	if (first->mode == MODE_DROPPED)
+	if (first->frame.mode == MODE_DROPPED)
 		return first + 1;
-	while (last + 1 < end && last[1].mode != MODE_DROPPED &&
+	while (last + 1 < end && last[1].frame.mode != MODE_DROPPED &&
 	       last[1].address == last->address + last->size)
 		last++;
 
@@ -284,7 +208,7 @@ static const struct point *add_run(struct rows *rows, const struct point *first,
 	/* What follows may be code that was not reached, and must not be taken for padding. */
 	rows_begin(rows, first->address, after + 1 - first->address);
 	for (const struct point *point = first; point <= last; point++) {
-		struct unwind_rule rule = rule_of(point);
+		struct unwind_rule rule = arch_rule_from_trace(&point->frame);
 
 		rows_add(rows, point->address, &rule);
 	}

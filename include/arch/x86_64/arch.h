@@ -1,7 +1,7 @@
-/* What is particular to x86-64. */
+/* The constants of x86-64. Every architecture defines all those that start with ARCH_. */
 #pragma once
 
-/* Registers by their DWARF numbers. */
+/* By their DWARF numbers. Shared code uses FP, SP, PC, which is the last, and the two below. */
 enum arch_register {
 	REGISTER_AX,
 	REGISTER_DX,
@@ -23,22 +23,32 @@ enum arch_register {
 	REGISTERS,
 };
 
+/* What a system call returns. */
+#define REGISTER_RESULT REGISTER_AX
 /* Go's code keeps the address of the running goroutine here. */
 #define REGISTER_GOROUTINE REGISTER_R14
 
-/* Those that a called function may change, as a mask. */
-#define ARCH_SCRATCH_REGISTERS 0xf37
+/* Besides SP and the return address, a walk keeps track of where these are saved. */
+#define ARCH_FOLLOWED_REGISTERS REGISTER_FP, REGISTER_BX
+#define ARCH_FOLLOWED_COUNT 2
 
 #define ARCH_NAME "x86_64"
-#define ARCH_ELF_MACHINE 62
 #define ARCH_WORD 8
+/* Of the smallest page. A process's memory is copied in such units. */
 #define ARCH_PAGE_SHIFT 12
 #define ARCH_PAGE_SIZE (1 << ARCH_PAGE_SHIFT)
 /* A function may keep data this far below the stack pointer. */
 #define ARCH_RED_ZONE 128
+/* Of the stack pointer, at a call. */
+#define ARCH_STACK_ALIGNMENT 16
+#define ARCH_FUNCTION_ALIGNMENT 16
+#define ARCH_INSTRUCTION_ALIGNMENT 1
+#define ARCH_MAX_INSTRUCTION_BYTES 15
+/* The name of the code, outside Go, that a signal handler returns to. */
+#define ARCH_SIGNAL_TRAMPOLINE "__restore_rt"
 
-/* Where the kernel saves the interrupted registers, from a signal trampoline's stack pointer. */
-#define ARCH_SIGNAL_FP 120
-#define ARCH_SIGNAL_BX 128
-#define ARCH_SIGNAL_SP 160
-#define ARCH_SIGNAL_PC 168
+/* These need <elf.h>. */
+#define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_RELOCATION_GLOBAL_DATA R_X86_64_GLOB_DAT
+#define ARCH_RELOCATION_RELATIVE R_X86_64_RELATIVE
+#define ARCH_RELOCATION_IRELATIVE R_X86_64_IRELATIVE

@@ -252,7 +252,7 @@ bool instruction_decode(struct cursor in, uint64_t address, struct instruction *
 	size_t available = in.left;
 
 	if (!read_opcode(&in, &fields) || !read_operands(&in, &fields) ||
-	    available - in.left > MAX_INSTRUCTION_BYTES)
+	    available - in.left > ARCH_MAX_INSTRUCTION_BYTES)
 		return false;
 	*out = (struct instruction){ classify(&fields), available - in.left };
 	out->constant = fields.constant;

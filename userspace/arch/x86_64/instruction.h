@@ -1,9 +1,8 @@
 /* As much of an x86-64 instruction as it takes to follow control and the stack pointer. */
 #pragma once
 
+#include "arch.h"
 #include "base/cursor.h"
-
-#define MAX_INSTRUCTION_BYTES 15
 
 enum instruction_kind {
 	INSTRUCTION_PLAIN,
@@ -21,6 +20,7 @@ enum instruction_kind {
 	INSTRUCTION_SP_TO_FP,
 	INSTRUCTION_CLEAR_FP,
 	INSTRUCTION_LEAVE,
+	INSTRUCTION_KINDS,
 };
 
 struct instruction {
