@@ -36,7 +36,7 @@ static size_t callee_of(const struct call_graph *graph, size_t at)
 {
 	struct bpf_insn insn = graph->code[at];
 	bool calls = insn.code == (BPF_JMP | BPF_CALL) && insn.src_reg == BPF_PSEUDO_CALL;
-	bool passes = insn.code == (BPF_LD | BPF_DW | BPF_IMM) && insn.src_reg == BPF_PSEUDO_FUNC;
+	bool passes = insn.code == (BPF_LD | BPF_DW) && insn.src_reg == BPF_PSEUDO_FUNC;
 
 	return calls || passes ? at + insn.imm + 1 : 0;
 }

@@ -168,7 +168,7 @@ void backlog_add(struct backlog *backlog, const struct raw_sample *sample,
 	}
 	keep(backlog, sample, attachments);
 	/* The oldest is the likeliest to wait on something that will never come. */
-	while (backlog->bytes > BUDGET_BYTES) {
+	while (backlog->queue && backlog->bytes > BUDGET_BYTES) {
 		deliver(backlog, backlog->queue->sample);
 		waiting_remove(backlog, backlog->queue);
 	}
