@@ -3,7 +3,7 @@
 #include "base/hash.h"
 
 enum {
-	/* With their index, these come to about 6 MiB. */
+	/* With their index, these come to about 7 MiB. */
 	MOST_ENTRIES = 128 << 10,
 	MOST_IDS = 512 << 10,
 };

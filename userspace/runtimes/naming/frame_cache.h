@@ -8,8 +8,12 @@ struct cached_frame {
 	uint64_t key;
 	uint32_t first; /* Its place in the cache's ids. */
 	uint16_t count;
-	bool is_answered;
 	bool is_named;
+	bool is_wanted; /* It has been asked about, or is to be. */
+	/* An answer with no name, or only a part, is asked for again from then. 0 if it is final.
+	 */
+	uint32_t retry_seconds;
+	uint32_t answers;
 };
 
 struct frame_cache {
@@ -33,7 +37,7 @@ void frame_cache_trim(struct frame_cache *cache);
 /* The entry that holds for @process, or NULL. An entry holds until another is added. */
 struct cached_frame *frame_cache_find(struct frame_cache *cache, const struct runtime *runtime,
 				      uint64_t process, struct user_frame frame);
-/* The entry of @process alone, or with 0 that of every process. A new one awaits its answer. */
+/* The entry of @process alone, or with 0 that of every process. A new one is zeroed. */
 struct cached_frame *frame_cache_add(struct frame_cache *cache, uint64_t process,
 				     struct user_frame frame);
 /* Names @entry by a helper's @description. Returns false if that is malformed. */

@@ -16,6 +16,7 @@ enum {
 	FAILURES_WITH_MEMORY = 2,
 	FIRST_ATTACH_PAUSE_MS = 4,
 	MOST_ATTACH_ATTEMPTS = 18,
+	MOST_RETRY_DOUBLINGS = 10,
 	/*
 	 * Names that are in a process's memory go when it exits, and a young process is the
 	 * likeliest to exit soon. So the ring is drained after this part of its age.
@@ -30,6 +31,7 @@ struct script_names {
 	struct instances instances;
 	struct frame_cache cache;
 	struct readers readers;
+	uint32_t now_seconds;
 	int64_t youngest_start_ms; /* Of the processes whose names took reading their memory. */
 };
 
@@ -88,21 +90,26 @@ bool script_names_are_ready(struct script_names *names, uint64_t process, struct
 	const struct runtime *runtime = runtime_by_id(id);
 	const struct cached_frame *entry =
 		runtime ? frame_cache_find(&names->cache, runtime, process, frame) : NULL;
+	bool is_answered = entry && entry->answers;
 
-	if (entry)
-		return entry->is_answered;
+	if (is_answered && (!entry->retry_seconds || entry->retry_seconds > names->now_seconds))
+		return true;
 
 	struct instance *instance = instances_find(&names->instances, process, id);
 
 	if (!instance || instance->failures >= 2 * FAILURES_WITH_MEMORY)
 		return true;
-	if (instance->wanted.count < MOST_WANTED) {
-		frame_cache_add(&names->cache, process, frame);
+
+	/* An instance that was evicted has taken its list with it. */
+	bool is_listed = entry && entry->is_wanted && instance->wanted.count;
+
+	if (!is_listed && instance->wanted.count < MOST_WANTED) {
+		frame_cache_add(&names->cache, process, frame)->is_wanted = true;
 		array_push(&instance->wanted, frame);
 		if (instance->wanted.count == 1)
 			instances_requeue(&names->instances, instance);
 	}
-	return false;
+	return is_answered;
 }
 
 struct frame_ids script_names_find(struct script_names *names, uint64_t process,
@@ -119,14 +126,10 @@ struct frame_ids script_names_find(struct script_names *names, uint64_t process,
 	return frame_cache_ids(&names->cache, runtime, entry);
 }
 
-/* Takes the first @count wanted frames off the list. Those that have no name by now get none. */
-static void settle(struct script_names *names, struct instance *instance, size_t count)
+static void drop_wanted(struct instance *instance, size_t count)
 {
 	struct user_frame *wanted = instance->wanted.items;
 
-	for (size_t i = 0; i < count; i++)
-		frame_cache_add(&names->cache, instance->request.process, wanted[i])->is_answered =
-			true;
 	instance->wanted.count -= count;
 	if (instance->wanted.count)
 		memmove(wanted, wanted + count, instance->wanted.count * sizeof(*wanted));
@@ -134,9 +137,26 @@ static void settle(struct script_names *names, struct instance *instance, size_t
 		array_release(&instance->wanted);
 }
 
+static bool take_frame(struct script_names *names, const struct instance *instance,
+		       struct user_frame frame, uint32_t flags, struct cursor description)
+{
+	bool is_final = (flags & (ANSWER_IS_NAMED | ANSWER_IS_PARTIAL)) == ANSWER_IS_NAMED;
+	bool is_shared = is_final && instance->runtime->shares_frames;
+	struct cached_frame *entry =
+		frame_cache_add(&names->cache, is_shared ? 0 : instance->request.process, frame);
+	uint32_t pause_seconds = 1u << MIN(entry->answers, MOST_RETRY_DOUBLINGS);
+
+	entry->is_wanted = false;
+	entry->answers++;
+	entry->retry_seconds = is_final ? 0 : names->now_seconds + pause_seconds;
+	if (flags & ANSWER_READ_MEMORY)
+		names->youngest_start_ms = MAX(names->youngest_start_ms, instance->start_boot_ms);
+	return !(flags & ANSWER_IS_NAMED) ||
+	       frame_cache_name(&names->cache, instance->runtime, entry, description);
+}
+
 static bool take_frames(struct script_names *names, struct instance *instance, struct cursor in)
 {
-	const struct runtime *runtime = instance->runtime;
 	size_t count = 0;
 
 	for (; in.left; count++) {
@@ -144,24 +164,12 @@ static bool take_frames(struct script_names *names, struct instance *instance, s
 		struct cursor description;
 
 		if (count == instance->asked_count || !cursor_read(&in, &answer, sizeof(answer)) ||
-		    !cursor_slice(&in, answer.size, &description))
-			return false;
-		if (answer.flags & ANSWER_READ_MEMORY)
-			names->youngest_start_ms =
-				MAX(names->youngest_start_ms, instance->start_boot_ms);
-		if (!(answer.flags & ANSWER_IS_NAMED))
-			continue;
-
-		bool is_shared = runtime->shares_frames && !(answer.flags & ANSWER_IS_PARTIAL);
-		struct cached_frame *entry =
-			frame_cache_add(&names->cache, is_shared ? 0 : instance->request.process,
-					instance->wanted.items[count]);
-
-		entry->is_answered = true;
-		if (!frame_cache_name(&names->cache, runtime, entry, description))
+		    !cursor_slice(&in, answer.size, &description) ||
+		    !take_frame(names, instance, instance->wanted.items[count], answer.flags,
+				description))
 			return false;
 	}
-	settle(names, instance, count);
+	drop_wanted(instance, count);
 	return count;
 }
 
@@ -192,7 +200,7 @@ static void note_failure(struct script_names *names, struct instance *instance)
 	names->counters[RUNTIMES_UNREADABLE] += ++instance->failures == FAILURES_WITH_MEMORY;
 	if (instance->failures < 2 * FAILURES_WITH_MEMORY)
 		return;
-	settle(names, instance, instance->wanted.count);
+	drop_wanted(instance, instance->wanted.count);
 	if (instance->state == LAYOUT_NEEDS_PROCESS)
 		instances_publish(&names->instances, instance, LAYOUT_OFF);
 }
@@ -220,6 +228,7 @@ static bool take_answer(void *context, uint64_t key, struct helper_message *answ
 
 void script_names_collect(struct script_names *names)
 {
+	names->now_seconds = clock_monotonic_ms() / MS_PER_SECOND;
 	frame_cache_trim(&names->cache);
 	readers_collect(&names->readers, take_answer, names);
 }

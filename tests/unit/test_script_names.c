@@ -1,0 +1,269 @@
+/* What the agent asks its script helpers, and what it makes of their answers, however bad. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "profile/sample.h"
+#include "runtimes/naming/readers.h"
+#include "runtimes/naming/script_names.h"
+#include "runtimes/registry.h"
+
+enum {
+	PROCESS = 1000,
+	OTHER_PROCESS = 2000,
+	RUNTIME = 1,
+};
+
+static const struct user_frame frame = { .file = FILE_FIRST_RUNTIME, .location = 77 };
+
+/* The sampler, the table of runtimes and the helpers are stand-ins. */
+static struct world {
+	struct runtime runtime;
+	enum layout_state file_state, published_state;
+	struct script_names *names;
+	struct profile *profile;
+	uint64_t counters[COUNTERS];
+	struct reader reader;
+	size_t requests;
+	bool had_memory, was_sound;
+	struct helper_message *reply;
+} world;
+
+const struct runtime *runtime_by_id(uint32_t id)
+{
+	return id == RUNTIME ? &world.runtime : NULL;
+}
+
+bool runtime_file_is_readable(const struct runtime_file *file)
+{
+	return true;
+}
+
+struct runtime_layout runtime_file_layout(const struct runtime_file *file)
+{
+	return (struct runtime_layout){ .state = world.file_state };
+}
+
+void sampler_publish_layout(struct sampler *sampler, uint64_t key,
+			    const struct runtime_layout *layout)
+{
+	world.published_state = layout->state;
+}
+
+void sampler_withdraw_layout(struct sampler *sampler, uint64_t key)
+{
+}
+
+void sampler_forget_runtimes(struct sampler *sampler, uint64_t process)
+{
+}
+
+void sampler_forget(struct sampler *sampler, uint64_t key)
+{
+}
+
+void readers_init(struct readers *readers, int poll_fd)
+{
+}
+
+void readers_release(struct readers *readers)
+{
+}
+
+struct reader *readers_find_idle(struct readers *readers, uint32_t uid)
+{
+	return world.reader.subject ? NULL : &world.reader;
+}
+
+bool readers_ask(struct readers *readers, struct reader *reader, uint64_t subject, uint32_t kind,
+		 struct buffer *request, const struct process_address *address)
+{
+	reader->subject = subject;
+	world.had_memory = address;
+	world.requests++;
+	return true;
+}
+
+void readers_collect(struct readers *readers, readers_callback *callback, void *context)
+{
+	uint64_t subject = world.reader.subject;
+
+	world.reader.subject = 0;
+	world.was_sound = callback(context, subject, world.reply);
+}
+
+static void announce(uint64_t process)
+{
+	const struct runtime_record record = { .thread.process = process, .instance.id = RUNTIME };
+
+	script_names_learn_runtime(world.names, &record, &(struct runtime_file){ .id = RUNTIME });
+}
+
+static int set_up(void **state)
+{
+	world = (struct world){ .runtime = { .image = "[toy]", .shares_frames = true },
+				.file_state = LAYOUT_READY,
+				.published_state = LAYOUT_NEEDS_PROCESS,
+				.profile = profile_create() };
+	world.names = script_names_create(NULL, -1, world.counters);
+	script_names_start(world.names, world.profile);
+	announce(PROCESS);
+	announce(OTHER_PROCESS);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	script_names_destroy(world.names);
+	profile_destroy(world.profile);
+	return 0;
+}
+
+/* Has the agent ask, and a helper reply with @message, or die if it is NULL. */
+static void reply(struct helper_message *message)
+{
+	script_names_ask(world.names);
+	assert_true(world.reader.subject);
+	world.reply = message;
+	script_names_collect(world.names);
+}
+
+/* The answer that the frame is inner(), inlined into outer(). */
+static struct buffer two_functions(uint32_t flags)
+{
+	AUTO(description_release) struct description description = { 0 };
+	struct buffer answer = { 0 };
+
+	description_add(&description, (struct source_frame){ .name = "inner", .line = 7 });
+	description_add(&description, (struct source_frame){ .name = "outer", .line = 3 });
+	buffer_append(&answer, &(struct frame_answer){ flags, description.bytes.size },
+		      sizeof(struct frame_answer));
+	buffer_append(&answer, description.bytes.bytes, description.bytes.size);
+	return answer;
+}
+
+static void reply_with_functions(uint32_t flags)
+{
+	AUTO(buffer_release) struct buffer answer = two_functions(flags);
+
+	reply(&(struct helper_message){ .kind = NAMING_DESCRIBE,
+					.bytes = cursor_over(answer.bytes, answer.size) });
+}
+
+static const char *name_of(uint32_t id)
+{
+	const struct profile *profile = world.profile;
+
+	return profile_string(
+		profile, profile_function(profile, profile_frame(profile, id)->function)->name);
+}
+
+static void a_frame_is_asked_about_once_and_may_hold_inlined_functions(void **state)
+{
+	assert_false(script_names_are_ready(world.names, PROCESS, frame));
+	assert_false(script_names_are_ready(world.names, PROCESS, frame));
+	reply_with_functions(ANSWER_IS_NAMED);
+	assert_true(script_names_are_ready(world.names, PROCESS, frame));
+	script_names_ask(world.names);
+	assert_int_equal(world.requests, 1);
+
+	struct frame_ids ids = script_names_find(world.names, PROCESS, frame);
+
+	assert_int_equal(ids.count, 2);
+	assert_string_equal(name_of(ids.items[0]), "outer");
+	assert_string_equal(name_of(ids.items[1]), "inner");
+	assert_false(profile_frame(world.profile, ids.items[0])->inlined);
+	assert_true(profile_frame(world.profile, ids.items[1])->inlined);
+	assert_true(script_names_are_ready(world.names, OTHER_PROCESS, frame));
+}
+
+static void an_address_means_nothing_in_another_process(void **state)
+{
+	world.runtime.shares_frames = false;
+	script_names_are_ready(world.names, PROCESS, frame);
+	reply_with_functions(ANSWER_IS_NAMED);
+	assert_false(script_names_are_ready(world.names, OTHER_PROCESS, frame));
+	assert_string_equal(name_of(script_names_find(world.names, OTHER_PROCESS, frame).items[0]),
+			    "");
+	assert_int_equal(world.counters[SCRIPT_FRAMES_UNNAMED], 1);
+}
+
+static void a_partial_answer_serves_its_own_process_alone(void **state)
+{
+	script_names_are_ready(world.names, PROCESS, frame);
+	reply_with_functions(ANSWER_IS_NAMED | ANSWER_IS_PARTIAL);
+	assert_true(script_names_are_ready(world.names, PROCESS, frame));
+	assert_int_equal(script_names_find(world.names, PROCESS, frame).count, 2);
+	assert_false(script_names_are_ready(world.names, OTHER_PROCESS, frame));
+}
+
+static void an_answer_that_is_cut_anywhere_or_too_long_is_refused(void **state)
+{
+	AUTO(buffer_release) struct buffer answer = two_functions(ANSWER_IS_NAMED);
+	size_t whole = answer.size;
+
+	buffer_append(&answer, &(struct frame_answer){ 0 }, sizeof(struct frame_answer));
+	world.runtime.shares_frames = false;
+	for (size_t size = 0; size <= answer.size; size++) {
+		uint64_t process = (size + 3) * PROCESS;
+
+		announce(process);
+		script_names_are_ready(world.names, process, frame);
+		reply(&(struct helper_message){ .kind = NAMING_DESCRIBE,
+						.bytes = cursor_over(answer.bytes, size) });
+		assert_int_equal(world.was_sound, size == whole);
+		if (!world.was_sound)
+			reply_with_functions(ANSWER_IS_NAMED);
+	}
+}
+
+static void a_process_that_kills_its_helpers_loses_its_memory_and_then_its_turn(void **state)
+{
+	for (int failures = 0; failures < 4; failures++) {
+		assert_false(script_names_are_ready(world.names, PROCESS, frame));
+		reply(NULL);
+		assert_int_equal(world.had_memory, failures < 2);
+	}
+	assert_true(script_names_are_ready(world.names, PROCESS, frame));
+	assert_int_equal(world.counters[RUNTIMES_UNREADABLE], 1);
+	assert_false(script_names_are_ready(world.names, OTHER_PROCESS, frame));
+	reply_with_functions(ANSWER_IS_NAMED);
+	assert_true(world.had_memory);
+}
+
+static void expect_attach(uint64_t process, enum attach_result result, enum layout_state expected)
+{
+	const struct attach_answer answer = { .result = result };
+
+	world.file_state = world.published_state = LAYOUT_NEEDS_PROCESS;
+	announce(process);
+	reply(&(struct helper_message){ .kind = NAMING_ATTACH, .bytes = HELPER_BYTES(answer) });
+	assert_int_equal(world.published_state, expected);
+}
+
+static void a_process_is_walked_only_once_its_layout_is_whole(void **state)
+{
+	expect_attach(3 * PROCESS, ATTACH_DONE, LAYOUT_READY);
+	expect_attach(4 * PROCESS, ATTACH_NEVER, LAYOUT_OFF);
+	assert_int_equal(world.counters[RUNTIMES_UNREADABLE], 1);
+	expect_attach(5 * PROCESS, ATTACH_LATER, LAYOUT_NEEDS_PROCESS);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_frame_is_asked_about_once_and_may_hold_inlined_functions),
+		TEST(an_address_means_nothing_in_another_process),
+		TEST(a_partial_answer_serves_its_own_process_alone),
+		TEST(an_answer_that_is_cut_anywhere_or_too_long_is_refused),
+		TEST(a_process_that_kills_its_helpers_loses_its_memory_and_then_its_turn),
+		TEST(a_process_is_walked_only_once_its_layout_is_whole),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
