@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtimes/common/side_stack.h"
-#include "runtimes/instances.h"
+#include "runtimes/processes.h"
 #include "runtimes/table.h"
 
 #define IS_RUNTIME(id, name) \

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "profile/sample.h"
-#include "runtimes/naming/readers.h"
+#include "runtimes/naming/helper_pool.h"
 #include "runtimes/naming/script_names.h"
 #include "runtimes/registry.h"
 
@@ -26,7 +26,7 @@ static struct world {
 	struct script_names *names;
 	struct profile *profile;
 	uint64_t counters[COUNTERS];
-	struct reader reader;
+	struct pooled_helper member;
 	size_t requests;
 	bool had_memory, was_sound;
 	struct helper_message *reply;
@@ -65,33 +65,33 @@ void sampler_forget(struct sampler *sampler, uint64_t key)
 {
 }
 
-void readers_init(struct readers *readers, int poll_fd)
+void helper_pool_init(struct helper_pool *pool, int poll_fd)
 {
 }
 
-void readers_release(struct readers *readers)
+void helper_pool_release(struct helper_pool *pool)
 {
 }
 
-struct reader *readers_find_idle(struct readers *readers, uint32_t uid)
+struct pooled_helper *helper_pool_find_idle(struct helper_pool *pool, uint32_t uid)
 {
-	return world.reader.subject ? NULL : &world.reader;
+	return world.member.subject ? NULL : &world.member;
 }
 
-bool readers_ask(struct readers *readers, struct reader *reader, uint64_t subject, uint32_t kind,
-		 struct buffer *request, const struct process_address *address)
+bool helper_pool_ask(struct helper_pool *pool, struct pooled_helper *member, uint64_t subject,
+		     uint32_t kind, struct buffer *request, const struct process_address *address)
 {
-	reader->subject = subject;
+	member->subject = subject;
 	world.had_memory = address;
 	world.requests++;
 	return true;
 }
 
-void readers_collect(struct readers *readers, readers_callback *callback, void *context)
+void helper_pool_collect(struct helper_pool *pool, helper_pool_callback *callback, void *context)
 {
-	uint64_t subject = world.reader.subject;
+	uint64_t subject = world.member.subject;
 
-	world.reader.subject = 0;
+	world.member.subject = 0;
 	world.was_sound = callback(context, subject, world.reply);
 }
 
@@ -126,7 +126,7 @@ static int tear_down(void **state)
 static void reply(struct helper_message *message)
 {
 	script_names_ask(world.names);
-	assert_true(world.reader.subject);
+	assert_true(world.member.subject);
 	world.reply = message;
 	script_names_collect(world.names);
 }

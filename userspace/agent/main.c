@@ -6,7 +6,7 @@
 #include "agent/reload.h"
 #include "images/file_helper.h"
 #include "runtimes/jitfiles/jit_helper.h"
-#include "runtimes/naming/protocol.h"
+#include "runtimes/naming/naming_protocol.h"
 #include "sandbox/helper.h"
 
 const char *argp_program_version = "stacklogd " STACKLOG_VERSION;

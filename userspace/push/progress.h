@@ -8,7 +8,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "push/target.h"
+#include "push/push_target.h"
 #include "store/follow.h"
 
 /* What became of a sample. */

@@ -1,7 +1,7 @@
 /* Cuts a batch of samples into Pyroscope's requests, of one profile each. */
 #pragma once
 
-#include "push/target.h"
+#include "push/push_target.h"
 
 /* Before compression. A profile ends with the stack that takes it past this size. */
 #define PYROSCOPE_PROFILE_BYTES ((size_t)1 << 20)

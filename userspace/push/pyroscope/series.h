@@ -1,7 +1,7 @@
 /* Turns what is known of a thread into labels that Pyroscope takes. */
 #pragma once
 
-#include "push/target.h"
+#include "push/push_target.h"
 
 /* Stands for the services, or the processes, that are past a limit on their number. */
 #define PYROSCOPE_OTHER "[other]"

@@ -1,7 +1,7 @@
 /* The kinds of server that push can send to. */
 #pragma once
 
-#include "push/target.h"
+#include "push/push_target.h"
 
 /* The first is the default. */
 extern const struct push_target *const push_targets[];

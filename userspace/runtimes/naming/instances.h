@@ -3,8 +3,8 @@
 
 #include "base/array.h"
 #include "base/lru.h"
-#include "runtimes/naming/delivery.h"
-#include "runtimes/naming/protocol.h"
+#include "runtimes/naming/memory_request.h"
+#include "runtimes/naming/naming_protocol.h"
 #include "runtimes/registry.h"
 #include "sampler/sampler.h"
 

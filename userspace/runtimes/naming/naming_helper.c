@@ -1,6 +1,6 @@
 /* The confined helper that reads processes' memory, and hands it to their runtimes' parsers. */
 #include "base/clock.h"
-#include "runtimes/naming/protocol.h"
+#include "runtimes/naming/naming_protocol.h"
 #include "runtimes/registry.h"
 
 enum {

@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "profile/sample.h"
 #include "runtimes/naming/code_copies.h"
+#include "runtimes/naming/helper_pool.h"
 #include "runtimes/naming/instances.h"
-#include "runtimes/naming/readers.h"
 
 enum {
 	MOST_WANTED = 16384,
@@ -30,7 +30,7 @@ struct script_names {
 	struct code_copies copies;
 	struct instances instances;
 	struct frame_cache cache;
-	struct readers readers;
+	struct helper_pool pool;
 	uint32_t now_seconds;
 	int64_t youngest_start_ms; /* Of the processes whose names took reading their memory. */
 };
@@ -41,7 +41,7 @@ struct script_names *script_names_create(struct sampler *sampler, int poll_fd, u
 
 	names->counters = counters;
 	names->copies.sampler = names->instances.sampler = sampler;
-	readers_init(&names->readers, poll_fd);
+	helper_pool_init(&names->pool, poll_fd);
 	return names;
 }
 
@@ -49,7 +49,7 @@ void script_names_destroy(struct script_names *names)
 {
 	if (!names)
 		return;
-	readers_release(&names->readers);
+	helper_pool_release(&names->pool);
 	frame_cache_reset(&names->cache, NULL);
 	instances_release(&names->instances);
 	code_copies_release(&names->copies);
@@ -230,7 +230,7 @@ void script_names_collect(struct script_names *names)
 {
 	names->now_seconds = clock_monotonic_ms() / MS_PER_SECOND;
 	frame_cache_trim(&names->cache);
-	readers_collect(&names->readers, take_answer, names);
+	helper_pool_collect(&names->pool, take_answer, names);
 }
 
 /* Returns how many of the wanted frames fit. */
@@ -256,9 +256,9 @@ static size_t add_questions(struct script_names *names, const struct instance *i
 
 static void ask(struct script_names *names, struct instance *instance)
 {
-	struct reader *reader = readers_find_idle(&names->readers, instance->uid);
+	struct pooled_helper *member = helper_pool_find_idle(&names->pool, instance->uid);
 
-	if (!reader)
+	if (!member)
 		return;
 
 	AUTO(buffer_release) struct buffer request = { 0 };
@@ -266,10 +266,10 @@ static void ask(struct script_names *names, struct instance *instance)
 
 	buffer_append(&request, &instance->request, sizeof(instance->request));
 	instance->asked_count = attaches ? 0 : add_questions(names, instance, &request);
-	instance->is_asked =
-		readers_ask(&names->readers, reader, instance->entry.key,
-			    attaches ? NAMING_ATTACH : NAMING_DESCRIBE, &request,
-			    instance->failures < FAILURES_WITH_MEMORY ? &instance->address : NULL);
+	instance->is_asked = helper_pool_ask(
+		&names->pool, member, instance->entry.key,
+		attaches ? NAMING_ATTACH : NAMING_DESCRIBE, &request,
+		instance->failures < FAILURES_WITH_MEMORY ? &instance->address : NULL);
 	if (!instance->is_asked)
 		note_failure(names, instance);
 }

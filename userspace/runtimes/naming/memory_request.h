@@ -19,5 +19,5 @@ struct process_address {
  * Takes the bytes of @request. It goes without the memory if @process is NULL or has gone. Returns
  * false if it will not be sent at all.
  */
-bool delivery_start(int socket, uint32_t kind, struct buffer *request,
-		    const struct process_address *process);
+bool memory_request_send(int socket, uint32_t kind, struct buffer *request,
+			 const struct process_address *process);

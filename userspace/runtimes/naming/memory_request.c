@@ -1,4 +1,4 @@
-#include "runtimes/naming/delivery.h"
+#include "runtimes/naming/memory_request.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -14,7 +14,7 @@ enum {
 	START_STACK_FIELD = 26,
 };
 
-struct delivery {
+struct memory_request {
 	int socket;
 	uint32_t kind;
 	struct buffer request;
@@ -58,28 +58,28 @@ static bool send_request(int socket, uint32_t kind, const struct buffer *request
 				   });
 }
 
-static void delivery_destroy(struct delivery *delivery)
+static void request_destroy(struct memory_request *pending)
 {
-	fd_release(&delivery->socket);
-	buffer_release(&delivery->request);
-	free(delivery);
+	fd_release(&pending->socket);
+	buffer_release(&pending->request);
+	free(pending);
 	thread_count--;
 }
 
 static void *deliver(void *argument)
 {
-	struct delivery *delivery = argument;
-	const struct process_address *process = &delivery->process;
+	struct memory_request *pending = argument;
+	const struct process_address *process = &pending->process;
 	AUTO(fd_release) int memory = open_memory(process->pid, process->entry_sp);
 
 	if (memory < 0)
 		memory = open_memory(process->tid, process->entry_sp);
-	send_request(delivery->socket, delivery->kind, &delivery->request, memory);
-	delivery_destroy(delivery);
+	send_request(pending->socket, pending->kind, &pending->request, memory);
+	request_destroy(pending);
 	return NULL;
 }
 
-static bool start_thread(struct delivery *delivery)
+static bool start_thread(struct memory_request *pending)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
@@ -88,14 +88,14 @@ static bool start_thread(struct delivery *delivery)
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
 
-	int number = pthread_create(&thread, &attributes, deliver, delivery);
+	int number = pthread_create(&thread, &attributes, deliver, pending);
 
 	pthread_attr_destroy(&attributes);
 	return number == 0;
 }
 
-bool delivery_start(int socket, uint32_t kind, struct buffer *request,
-		    const struct process_address *process)
+bool memory_request_send(int socket, uint32_t kind, struct buffer *request,
+			 const struct process_address *process)
 {
 	AUTO(buffer_release) struct buffer taken = *request;
 
@@ -103,16 +103,16 @@ bool delivery_start(int socket, uint32_t kind, struct buffer *request,
 	if (!process || thread_count >= MOST_THREADS)
 		return send_request(socket, kind, &taken, -1);
 
-	struct delivery *delivery = memory_allocate(1, sizeof(*delivery));
+	struct memory_request *pending = memory_allocate(1, sizeof(*pending));
 
-	*delivery = (struct delivery){ .socket = fcntl(socket, F_DUPFD_CLOEXEC, 0),
-				       .kind = kind,
-				       .request = taken,
-				       .process = *process };
+	*pending = (struct memory_request){ .socket = fcntl(socket, F_DUPFD_CLOEXEC, 0),
+					    .kind = kind,
+					    .request = taken,
+					    .process = *process };
 	taken = (struct buffer){ 0 };
 	thread_count++;
-	if (delivery->socket >= 0 && start_thread(delivery))
+	if (pending->socket >= 0 && start_thread(pending))
 		return true;
-	delivery_destroy(delivery);
+	request_destroy(pending);
 	return false;
 }
