@@ -24,6 +24,8 @@ static void print_stack(FILE *out, const struct profile *profile, uint32_t stack
 			profile_string(profile, image->path),
 			profile_string(profile, image->build_id), image->kind, image->problem,
 			image->process);
+		if (image->runtime)
+			fprintf(out, " %s", profile_string(profile, image->runtime));
 	}
 	fprintf(out, ";root %u", stack);
 }
@@ -157,6 +159,7 @@ static uint32_t make_frame(struct profile *profile, uint32_t number, uint32_t pl
 
 	image.path = numbered(profile, "/lib/image", number % 3);
 	image.build_id = numbered(profile, "abcdef", number % 3);
+	image.runtime = number % 3 == 1 ? profile_add_string(profile, "Example 1.2.3") : 0;
 	function.image = profile_add_image(profile, image);
 	function.name = number % 7 ? numbered(profile, "function", number / 6) : 0;
 	frame.function = profile_add_function(profile, function);

@@ -51,6 +51,7 @@ enum dictionary_column {
 	COLUMN_CHAIN_LENGTHS,
 	COLUMN_PARENTS,
 	COLUMN_PARENTS_LOW,
+	COLUMN_RUNTIMES, /* One for each new image, from version 2 on. */
 };
 
 /* The entries that every dictionary starts with: the empty ones, and the roots. */

@@ -121,6 +121,8 @@ static uint32_t get_image(struct dictionary_decoder *decoder)
 	image.process = body_get(decoder->body, COLUMN_IMAGES);
 	image.path = get_string(decoder, COLUMN_IMAGES);
 	image.build_id = get_string(decoder, COLUMN_IMAGES);
+	if (body_has(decoder->body, COLUMN_RUNTIMES))
+		image.runtime = get_string(decoder, COLUMN_RUNTIMES);
 	return define(decoder, TABLE_IMAGES, intern_append(&decoder->profile->images, &image));
 }
 

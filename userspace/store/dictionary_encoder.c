@@ -114,6 +114,7 @@ static void put_image(struct dictionary_encoder *encoder, uint32_t id)
 	draft_put(&encoder->draft, COLUMN_IMAGES, image->process);
 	put_string(encoder, COLUMN_IMAGES, image->path);
 	put_string(encoder, COLUMN_IMAGES, image->build_id);
+	put_string(encoder, COLUMN_RUNTIMES, image->runtime);
 }
 
 static void put_function(struct dictionary_encoder *encoder, uint32_t id)
