@@ -111,11 +111,21 @@ def test_memory_and_descriptors_stay_flat_under_forking(workload, background, tm
             store.recording.stdout.readline()
         wait_for(lambda: len((agent / "task" / agent.name / "children").read_text().split()) == 1,
                  "the helpers to end")
-        kilobytes = re.search(r"RssAnon:\s*(\d+)", (agent / "status").read_text()).group(1)
-        return int(kilobytes), len(os.listdir(agent / "fd"))
+        # A segment's dictionary and files come and go with it, so take the least of each over
+        # one that holds no samples.
+        sealed, kilobytes, descriptors = len(list(store.path.glob("*.segment"))), [], []
+
+        def measure():
+            status = (agent / "status").read_text()
+            kilobytes.append(int(re.search(r"RssAnon:\s*(\d+)", status).group(1)))
+            descriptors.append(len(os.listdir(agent / "fd")))
+            return len(list(store.path.glob("*.segment"))) >= sealed + 2
+
+        wait_for(measure, "an idle segment")
+        return min(kilobytes), min(descriptors)
 
     early, late = fork_and_measure(2), fork_and_measure(5)
     store.recording.communicate(timeout=60)
     assert len(store.top("--by", "pid", "--comm", "alpha")["rows"]) > 500
-    assert late[0] - early[0] < 2048
-    assert late[1] <= early[1] + 2
+    assert late[0] - early[0] < 1500
+    assert late[1] <= early[1] + 1
