@@ -12,6 +12,14 @@ struct {
 	__type(value, __u32);
 } marks SEC(".maps");
 
+/* For each pid, the time at which it was added: a process that started later only reuses it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} scope_processes SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
 	__uint(max_entries, 1);
@@ -53,6 +61,13 @@ static __always_inline bool thread_read_ids(struct thread_record *thread, struct
 	return thread->tid;
 }
 
+static __always_inline bool process_is_chosen(__u32 pid, struct task_struct *task)
+{
+	__u64 *added_ns = bpf_map_lookup_elem(&scope_processes, &pid);
+
+	return added_ns && BPF_CORE_READ(task, group_leader, start_time) <= *added_ns;
+}
+
 static __always_inline bool thread_is_in_scope(const struct thread_record *thread,
 					       struct task_struct *task)
 {
@@ -60,7 +75,8 @@ static __always_inline bool thread_is_in_scope(const struct thread_record *threa
 	case SCOPE_COMMAND:
 		return bpf_task_storage_get(&marks, task, NULL, 0);
 	case SCOPE_PROCESS:
-		return thread->pid == settings.scope_pid;
+		return process_is_chosen(thread->pid, task) ||
+		       bpf_task_storage_get(&marks, task, NULL, 0);
 	case SCOPE_CGROUP:
 		return bpf_current_task_under_cgroup(&scope_cgroup, 0) == 1;
 	default:

@@ -8,7 +8,7 @@
 enum scope_kind {
 	SCOPE_MACHINE,
 	SCOPE_COMMAND, /* Tasks that carry the mark, which their children inherit. */
-	SCOPE_PROCESS,
+	SCOPE_PROCESS, /* The processes in a map, and any tasks that carry the mark. */
 	SCOPE_CGROUP,
 };
 
@@ -19,7 +19,6 @@ struct sampler_settings {
 	__u64 ring_bytes;
 	__u64 period_ns;
 	__u32 scope;
-	__u32 scope_pid;
 	__u32 frame_pointers_only;
 	__u32 copy_environment;
 	__u32 copy_arguments;

@@ -56,5 +56,5 @@ def test_the_daemonsets_command_works_with_its_privileges(workload, background, 
         "sh", "-ec", 'mount -t tmpfs none "$0"; exec "$@"', busy.parent, require("setpriv"),
         "--bounding-set", ",".join(["-all", *(f"+{name.lower()}" for name in granted)]),
         BUILD / program, *flags, "--config", "/dev/null", "--store", store, "--pid", target.pid,
-        "--duration", "1s", "-F", "49", "--free-percent", "0")
+        "--duration", "1s", "-F", "499", "--free-percent", "0")
     assert store.folded("--host", "node-7").holding("busy_inner").whole_share() >= 0.95

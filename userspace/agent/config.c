@@ -22,6 +22,7 @@ enum key {
 	KEY_PID = 'p',
 	KEY_STORE = 0x100,
 	KEY_DURATION,
+	KEY_DESCENDANTS,
 	KEY_CGROUP,
 	KEY_UNWIND,
 	KEY_RUNTIMES,
@@ -45,7 +46,10 @@ const struct argp_option config_options[] = {
 	{ .doc = "What to record:", .group = 1 },
 	{ "frequency", KEY_FREQUENCY, "HZ", 0, "Samples a second on each CPU (default: 49)" },
 	{ "duration", KEY_DURATION, "DURATION", 0, "Stop after this long" },
-	{ "pid", KEY_PID, "PID", 0, "Only this process, with all its threads, until it exits" },
+	{ "pid", KEY_PID, "PID,...", 0,
+	  "Only these processes, with all their threads, until the last exits; repeatable" },
+	{ "descendants", KEY_DESCENDANTS, NULL, 0,
+	  "With --pid, also all their descendants, running or yet to come" },
 	{ "cgroup", KEY_CGROUP, "DIR", 0, "Only this cgroup v2 directory and those below it" },
 	{ "unwind", KEY_UNWIND, "auto|fp", 0,
 	  "fp follows frame pointers only, and loads no tables" },
@@ -134,6 +138,7 @@ void config_release(struct config *config)
 	config_end_source(config);
 	string_list_release(&config->overridden);
 	free(config->store);
+	array_release(&config->capture.pids);
 	free(config->capture.cgroup);
 	free(config->capture.host);
 	string_list_release(&config->capture.labels);
@@ -225,6 +230,35 @@ static struct error *add_item(string_list *list, const char *value, bool has_val
 	return err;
 }
 
+static bool was_given(const struct config *config, int key)
+{
+	array_for_each(given, &config->given) {
+		if (given->key == key)
+			return true;
+	}
+	return false;
+}
+
+/* The pids of the flags replace those of the file. */
+static struct error *add_pids(struct config *config, const char *value)
+{
+	AUTO(memory_release) char *words = string_copy(value);
+	pid_list *pids = &config->capture.pids;
+
+	if (!was_given(config, KEY_PID))
+		pids->count = 0;
+	for (char *rest = words; rest;) {
+		int64_t pid;
+
+		struct error *err = quantity_parse_integer(strsep(&rest, ","), 1, INT_MAX, &pid);
+		if (err)
+			return err;
+		if (!pid_list_has(pids, (pid_t)pid))
+			array_push(pids, (pid_t)pid);
+	}
+	return NULL;
+}
+
 static struct error *set_value(struct config *config, int key, const char *value)
 {
 	struct capture_settings *capture = &config->capture;
@@ -235,7 +269,9 @@ static struct error *set_value(struct config *config, int key, const char *value
 	case KEY_DURATION:
 		return set_duration(&config->duration_ms, value, 1);
 	case KEY_PID:
-		return quantity_parse_integer(value, 1, INT_MAX, &capture->pid);
+		return add_pids(config, value);
+	case KEY_DESCENDANTS:
+		return set_switch(&capture->with_descendants, value);
 	case KEY_CGROUP:
 		return set_text(&capture->cgroup, value, PATH_MAX);
 	case KEY_UNWIND:
@@ -280,7 +316,7 @@ static struct error *set_value(struct config *config, int key, const char *value
 
 static bool displaces(const struct given_setting *earlier, int key, const char *value)
 {
-	if (earlier->key != key || key == KEY_LABEL_ENV)
+	if (earlier->key != key || key == KEY_LABEL_ENV || key == KEY_PID)
 		return false;
 	return key != KEY_LABEL || strncmp(earlier->value, value, strcspn(value, "=") + 1) == 0;
 }

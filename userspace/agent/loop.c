@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/pidfd.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -15,6 +14,7 @@
 #include "agent/notify.h"
 #include "agent/recorder.h"
 #include "agent/reload.h"
+#include "agent/targets.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "sampler/host.h"
@@ -33,8 +33,8 @@ struct loop {
 	struct recorder_totals totals;
 	struct cost cost;
 	struct child child;
+	struct targets targets;
 	int signals;
-	int watched; /* The process of --pid, or -1. */
 	int stop_signal;
 	bool wants_reload;
 	pid_t reload_asker; /* Waits for the outcome; or 0. */
@@ -44,7 +44,7 @@ static void loop_release(struct loop *loop)
 {
 	config_release(&loop->config);
 	fd_release(&loop->signals);
-	fd_release(&loop->watched);
+	targets_release(&loop->targets);
 	fd_release(&loop->child.gate);
 }
 
@@ -109,14 +109,10 @@ static void read_signals(struct loop *loop)
 
 static struct error *start_recorder(struct loop *loop)
 {
-	pid_t pid = (pid_t)loop->config.capture.pid;
-
-	fd_release(&loop->watched);
-	if (pid && (loop->watched = pidfd_open(pid, 0)) < 0)
-		return error_remedy(error_os(errno, "finding process %d", pid),
-				    "--pid takes a running process, and not one of its threads");
 	loop->config.capture.command_pid = loop->child.pid;
-	return recorder_start(&loop->config, &loop->cost, &loop->totals, &loop->recorder);
+	return targets_open(&loop->config.capture, &loop->targets)
+		       ?: recorder_start(&loop->config, &loop->cost, &loop->totals,
+					 &loop->recorder);
 }
 
 static void note_overridden(const struct config *config)
@@ -172,7 +168,7 @@ static struct error *record(struct loop *loop)
 
 		int64_t due_ms = recorder_service(loop->recorder), now_ms = clock_monotonic_ms();
 		struct pollfd waits[] = { { loop->signals, POLLIN },
-					  { loop->watched, POLLIN },
+					  { targets_fd(&loop->targets), POLLIN },
 					  { recorder_fd(loop->recorder), POLLIN } };
 
 		if (now_ms - fed_ms >= watchdog_ms) {
@@ -185,9 +181,11 @@ static struct error *record(struct loop *loop)
 		poll(waits, COUNT_OF(waits), (int)MIN(MIN(due_ms, watchdog_ms), end_ms - now_ms));
 		if (waits[0].revents)
 			read_signals(loop);
-		if (waits[1].revents)
+		if (waits[1].revents && !targets_drop_ended(&loop->targets))
 			break;
+		targets_check_descendants(&loop->targets, &loop->config.capture, false);
 	}
+	targets_check_descendants(&loop->targets, &loop->config.capture, true);
 	return NULL;
 }
 
@@ -224,7 +222,7 @@ static void await_command(struct loop *loop)
 struct error *loop_run(const struct options *options, int *status)
 {
 	AUTO(loop_release)
-	struct loop loop = { options, .child.gate = -1, .signals = -1, .watched = -1 };
+	struct loop loop = { options, .child.gate = -1, .signals = -1 };
 	struct error *err = options_configure(options, &loop.config);
 
 	if (!err && options->command)

@@ -158,7 +158,9 @@ struct error *options_configure(const struct options *options, struct config *ou
 		if (err)
 			err = error_wrap(err, "--%s", config_option(flag->key)->name);
 	}
-	if (!err && !!options->command + !!out->capture.pid + !!out->capture.cgroup > 1)
+	if (!err && !!options->command + !!out->capture.pids.count + !!out->capture.cgroup > 1)
 		err = error_usage("give only one of --pid, --cgroup and a command");
+	if (!err && out->capture.with_descendants && !out->capture.pids.count)
+		err = error_usage("--descendants goes with --pid; a command's are always recorded");
 	return err;
 }

@@ -92,6 +92,7 @@ static bool take_sample(struct capture *capture, const struct sample_record *rec
 
 	struct attachments *attachments = &capture->attachments[record->cpu];
 
+	events_note_sample(capture->events, record->cpu, record->time_ns);
 	if (attachments->time_ns && attachments->time_ns != record->time_ns)
 		attachments_release(attachments);
 
@@ -189,6 +190,18 @@ static struct error *open_sources(struct capture *capture)
 	return NULL;
 }
 
+static struct error *open_events(struct capture *capture)
+{
+	struct events_options options = {
+		.program = sampler_program(capture->sampler),
+		.period_ns = settings_period_ns(capture->settings),
+		.includes_idle = settings_take_whole_machine(capture->settings),
+		.poll_fd = capture->poll_fd,
+	};
+
+	return events_open(&options, &capture->events);
+}
+
 /* Each CPU takes one, and each JIT process a few, here and in the helper that inherits this. */
 static void allow_all_descriptors(void)
 {
@@ -210,12 +223,12 @@ struct error *capture_start(const struct capture_settings *settings, struct capt
 
 	if (!err)
 		err = watch(capture, sampler_ring_fd(capture->sampler), EPOLLIN | EPOLLET);
+	if (!err)
+		err = open_events(capture) ?: open_sources(capture);
+	/* Last, because nothing drains the ring while the kernel's symbols are read. */
 	capture->started_ms = clock_monotonic_ms();
 	if (!err)
-		err = events_open(sampler_program(capture->sampler), settings_period_ns(settings),
-				  &capture->events);
-	if (!err)
-		err = open_sources(capture);
+		err = events_start(capture->events, capture->sources.kernel);
 	if (err)
 		return err;
 	capture->cpus = libbpf_num_possible_cpus();
@@ -259,8 +272,7 @@ static void keep_up(struct capture *capture)
 {
 	int64_t now_ms = clock_monotonic_ms();
 
-	capture->counters[LOST_THROTTLED] +=
-		events_read_notices(capture->events, capture->sources.kernel);
+	events_read_notices(capture->events);
 	if (now_ms < capture->next_upkeep_ms)
 		return;
 	capture->next_upkeep_ms = now_ms + UPKEEP_MS;
@@ -285,12 +297,12 @@ int capture_service(struct capture *capture)
 
 	/* Only to take the ring's edge: each part below finds its own work. */
 	epoll_wait(capture->poll_fd, ready, COUNT_OF(ready), 0);
-	if (capture->events)
-		keep_up(capture);
+	keep_up(capture);
 	capture->records_left = RECORDS_PER_DRAIN;
 
 	bool is_drained = sampler_drain(capture->sampler);
 
+	capture->counters[LOST_THROTTLED] += events_end_drain(capture->events);
 	files_service(capture->sources.files, backlog_oldest_ms(capture->backlog));
 	jit_names_service(capture->sources.jit);
 	script_names_collect(capture->sources.scripts);
@@ -308,8 +320,7 @@ int64_t capture_started_ms(const struct capture *capture)
 
 int64_t capture_finish(struct capture *capture)
 {
-	keep_up(capture);
-	events_close(TAKE(capture->events));
+	events_stop(capture->events);
 
 	int64_t stopped_ms = clock_monotonic_ms(), deadline_ms = stopped_ms + FINISH_FILES_MS;
 

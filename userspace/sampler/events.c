@@ -3,31 +3,43 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "arch.h"
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "sampler/throttling.h"
+
+/* Until sampling starts, an event is enabled for its notices alone. */
+#define PARKED_PERIOD_NS (1000000 * NS_PER_SECOND)
 
 enum {
 	NOTICE_BYTES = 4 * ARCH_PAGE_SIZE,
 	MAPPED_BYTES = ARCH_PAGE_SIZE + NOTICE_BYTES,
 	LARGEST_NOTICE = 1024,
+	/* Notices may wake the agent once for this many periods, however many CPUs there are. */
+	PERIODS_PER_WAKEUP = 8,
 };
 
 struct event {
 	int fd;
 	struct perf_event_mmap_page *page;
 	uint64_t enabled_ns; /* Stands still once its CPU has been offline. */
-	uint64_t throttled_since_ns;
+	struct throttling throttling;
 };
 
 struct events {
-	int program;
-	uint64_t period_ns;
-	uint64_t throttled_ns;
+	struct events_options options;
+	struct kallsyms *symbols; /* NULL until sampling starts. */
+	bool has_stopped;
+	uint64_t lost_ns;
+	bool has_notices; /* Since the last drain, and not just of our own restarts. */
+	bool is_watched;
+	int64_t wakeups_left, refill_ms;
 	int count;
 	struct event on_cpu[];
 };
@@ -37,20 +49,49 @@ static void event_close(struct event *event)
 	if (event->page)
 		munmap(event->page, MAPPED_BYTES);
 	fd_release(&event->fd);
+	throttling_release(&event->throttling);
 	*event = (struct event){ .fd = -1 };
 }
 
-/* A CPU that is offline is left without an event. */
+static void event_watch(const struct events *events, const struct event *event, bool is_wanted)
+{
+	epoll_ctl(events->options.poll_fd, is_wanted ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, event->fd,
+		  &(struct epoll_event){ .events = EPOLLIN });
+}
+
+/* Setting the period also starts a throttled event again, and clears its count of interrupts. */
+static int event_restart(const struct events *events, const struct event *event)
+{
+	return ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &events->options.period_ns);
+}
+
+static uint64_t tick_ns(void)
+{
+	struct timespec tick;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return tick.tv_nsec;
+}
+
+/*
+ * A CPU that is offline is left without an event. With exclude_idle, an idle CPU's interrupts do
+ * not count towards throttling. Without it, the first byte of a notice wakes us to undo that.
+ */
 static struct error *event_open(struct events *events, int cpu)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attributes),
 		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = events->period_ns,
+		.sample_period = events->symbols ? events->options.period_ns : PARKED_PERIOD_NS,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 		.disabled = 1,
 		.ksymbol = 1,
+		.exclude_idle = !events->options.includes_idle,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.watermark = 1,
+		.wakeup_watermark = events->options.includes_idle ? 1 : NOTICE_BYTES,
 	};
 	AUTO(fd_release)
 	int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -67,8 +108,11 @@ static struct error *event_open(struct events *events, int cpu)
 
 	struct event *event = &events->on_cpu[cpu];
 
-	*event = (struct event){ fd_take(&fd), page };
-	if (ioctl(event->fd, PERF_EVENT_IOC_SET_BPF, events->program) ||
+	*event =
+		(struct event){ .fd = fd_take(&fd), .page = page, .throttling.tick_ns = tick_ns() };
+	if (events->is_watched)
+		event_watch(events, event, true);
+	if (ioctl(event->fd, PERF_EVENT_IOC_SET_BPF, events->options.program) ||
 	    ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0))
 		return error_os(errno, "attaching the sampler to CPU %d", cpu);
 	return NULL;
@@ -89,7 +133,7 @@ static bool event_is_running(struct event *event)
 
 struct error *events_revive(struct events *events)
 {
-	for (int cpu = 0; cpu < events->count; cpu++) {
+	for (int cpu = 0; cpu < events->count && !events->has_stopped; cpu++) {
 		if (event_is_running(&events->on_cpu[cpu]))
 			continue;
 		event_close(&events->on_cpu[cpu]);
@@ -101,7 +145,7 @@ struct error *events_revive(struct events *events)
 	return NULL;
 }
 
-struct error *events_open(int program, uint64_t period_ns, struct events **out)
+struct error *events_open(const struct events_options *options, struct events **out)
 {
 	int count = libbpf_num_possible_cpus();
 
@@ -111,7 +155,7 @@ struct error *events_open(int program, uint64_t period_ns, struct events **out)
 	AUTO(events_release)
 	struct events *events = memory_allocate(1, sizeof(*events) + count * sizeof(struct event));
 
-	*events = (struct events){ program, period_ns, .count = count };
+	*events = (struct events){ .options = *options, .count = count };
 	for (int cpu = 0; cpu < count; cpu++)
 		events->on_cpu[cpu].fd = -1;
 
@@ -120,6 +164,25 @@ struct error *events_open(int program, uint64_t period_ns, struct events **out)
 		return err;
 	*out = TAKE(events);
 	return NULL;
+}
+
+struct error *events_start(struct events *events, struct kallsyms *symbols)
+{
+	events->symbols = symbols;
+	for (int cpu = 0; cpu < events->count; cpu++) {
+		if (events->on_cpu[cpu].fd >= 0 && event_restart(events, &events->on_cpu[cpu]))
+			return error_os(errno, "starting the sampler on CPU %d", cpu);
+	}
+	return NULL;
+}
+
+void events_stop(struct events *events)
+{
+	events->has_stopped = true;
+	for (int cpu = 0; cpu < events->count; cpu++) {
+		if (events->on_cpu[cpu].fd >= 0)
+			ioctl(events->on_cpu[cpu].fd, PERF_EVENT_IOC_DISABLE, 0);
+	}
 }
 
 void events_close(struct events *events)
@@ -146,20 +209,17 @@ static void read_symbol(struct cursor in, struct kallsyms *symbols)
 			     type == PERF_RECORD_KSYMBOL_TYPE_BPF ? "bpf" : NULL);
 }
 
-static void read_notice(struct events *events, struct event *event, uint32_t type, struct cursor in,
-			struct kallsyms *symbols)
+static void read_notice(struct events *events, struct event *event, uint32_t type, struct cursor in)
 {
 	uint64_t time_ns;
 
-	if (type == PERF_RECORD_KSYMBOL) {
-		read_symbol(in, symbols);
-	} else if (type == PERF_RECORD_THROTTLE && cursor_u64(&in, &time_ns)) {
-		event->throttled_since_ns = time_ns;
-	} else if (type == PERF_RECORD_UNTHROTTLE && cursor_u64(&in, &time_ns) &&
-		   event->throttled_since_ns) {
-		events->throttled_ns += time_ns - event->throttled_since_ns;
-		event->throttled_since_ns = 0;
-	}
+	events->has_notices |= type != PERF_RECORD_UNTHROTTLE;
+	if (type == PERF_RECORD_KSYMBOL)
+		read_symbol(in, events->symbols);
+	else if (type == PERF_RECORD_THROTTLE && cursor_u64(&in, &time_ns))
+		throttling_begin_gap(&event->throttling, time_ns);
+	else if (type == PERF_RECORD_UNTHROTTLE && cursor_u64(&in, &time_ns))
+		throttling_end_gap(&event->throttling, time_ns);
 }
 
 static void copy_from_ring(const struct event *event, uint64_t position, void *out, size_t size)
@@ -170,12 +230,17 @@ static void copy_from_ring(const struct event *event, uint64_t position, void *o
 		((uint8_t *)out)[i] = ring[(position + i) % NOTICE_BYTES];
 }
 
-static void read_ring(struct events *events, struct event *event, struct kallsyms *symbols)
+static void read_ring(struct events *events, struct event *event)
 {
+	if (!event->page)
+		return;
+
 	uint64_t head = __atomic_load_n(&event->page->data_head, __ATOMIC_ACQUIRE);
 	struct perf_event_header header;
 	uint8_t body[LARGEST_NOTICE];
 
+	if (head == event->page->data_tail)
+		return;
 	for (uint64_t at = event->page->data_tail; at < head; at += header.size) {
 		copy_from_ring(event, at, &header, sizeof(header));
 
@@ -184,20 +249,60 @@ static void read_ring(struct events *events, struct event *event, struct kallsym
 		if (size > sizeof(body))
 			break;
 		copy_from_ring(event, at + sizeof(header), body, size);
-		read_notice(events, event, header.type, cursor_over(body, size), symbols);
+		read_notice(events, event, header.type, cursor_over(body, size));
 	}
 	__atomic_store_n(&event->page->data_tail, head, __ATOMIC_RELEASE);
 }
 
-uint64_t events_read_notices(struct events *events, struct kallsyms *symbols)
+void events_read_notices(struct events *events)
+{
+	for (int cpu = 0; cpu < events->count; cpu++)
+		read_ring(events, &events->on_cpu[cpu]);
+}
+
+void events_note_sample(struct events *events, uint32_t cpu, uint64_t time_ns)
+{
+	/* The sample may have been taken since the drain began. */
+	read_ring(events, &events->on_cpu[cpu]);
+	throttling_note_sample(&events->on_cpu[cpu].throttling, time_ns);
+}
+
+/* Past its allowance for this second, the agent sees notices only at its usual drains. */
+static void ration_wakeups(struct events *events)
+{
+	int64_t now_ms = clock_monotonic_ms();
+
+	events->wakeups_left -= events->has_notices;
+	events->has_notices = false;
+	if (now_ms >= events->refill_ms) {
+		events->refill_ms = now_ms + MS_PER_SECOND;
+		events->wakeups_left =
+			1 + NS_PER_SECOND / (int64_t)events->options.period_ns / PERIODS_PER_WAKEUP;
+	}
+	if (events->is_watched == (events->wakeups_left > 0))
+		return;
+	events->is_watched = !events->is_watched;
+	for (int cpu = 0; cpu < events->count; cpu++) {
+		if (events->on_cpu[cpu].fd >= 0)
+			event_watch(events, &events->on_cpu[cpu], events->is_watched);
+	}
+}
+
+uint64_t events_end_drain(struct events *events)
 {
 	for (int cpu = 0; cpu < events->count; cpu++) {
-		if (events->on_cpu[cpu].page)
-			read_ring(events, &events->on_cpu[cpu], symbols);
+		struct event *event = &events->on_cpu[cpu];
+
+		if (events->options.includes_idle && throttling_is_needless(&event->throttling))
+			event_restart(events, event);
+		events->lost_ns += event->throttling.lost_ns;
+		event->throttling.lost_ns = 0;
 	}
+	if (events->options.includes_idle)
+		ration_wakeups(events);
 
-	uint64_t lost = events->throttled_ns / events->period_ns;
+	uint64_t lost = events->lost_ns / events->options.period_ns;
 
-	events->throttled_ns %= events->period_ns;
+	events->lost_ns %= events->options.period_ns;
 	return lost;
 }

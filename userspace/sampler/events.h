@@ -6,14 +6,29 @@
 #include "base/error.h"
 #include "symbols/kallsyms.h"
 
+struct events_options {
+	int program;
+	uint64_t period_ns;
+	bool includes_idle; /* Softirq work on an idle CPU is in scope. */
+	int poll_fd;        /* An epoll, which is made readable when an event needs restarting. */
+};
+
 struct events;
 
-/* Sampling starts here, and ends with events_close(). */
-struct error *events_open(int program, uint64_t period_ns, struct events **out);
+/* From here on, changes to the kernel's code are noticed. Nothing is sampled yet. */
+struct error *events_open(const struct events_options *options, struct events **out);
 void events_close(struct events *events);
 DEFINE_RELEASE(events, events_close)
 
+/* Starts sampling. @symbols will be told of kernel code that comes or goes. */
+struct error *events_start(struct events *events, struct kallsyms *symbols);
+/* Stops sampling. Drain once more, to count the last losses. */
+void events_stop(struct events *events);
 /* Opens an event on each CPU that has come online, or has been offline, since the last call. */
 struct error *events_revive(struct events *events);
-/* Tells @symbols of kernel code that came or went. Returns the samples lost to throttling. */
-uint64_t events_read_notices(struct events *events, struct kallsyms *symbols);
+
+/* A drain is these three: the first, the second for each sample, then the third. */
+void events_read_notices(struct events *events);
+void events_note_sample(struct events *events, uint32_t cpu, uint64_t time_ns);
+/* Restarts the events that were stopped only for idling. Returns the samples lost to throttling. */
+uint64_t events_end_drain(struct events *events);

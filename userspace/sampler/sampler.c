@@ -13,6 +13,7 @@
 #include <sys/vfs.h>
 #include <xxhash.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "sampler.skel.h"
 
@@ -21,6 +22,8 @@ enum {
 	RING_BYTES_PER_SAMPLE = 1024,
 	LEAST_RING_BYTES = 2 << 20,
 	MOST_RING_BYTES = 64 << 20,
+	/* That are running when a recording starts. Those that come later have no limit. */
+	MOST_DESCENDANTS = 16384,
 	CHECK_ATTEMPTS = 100,
 	LRU_ENTRIES_PER_CPU = 128,
 };
@@ -60,7 +63,7 @@ static enum scope_kind scope_of(const struct capture_settings *settings)
 {
 	if (settings->command_pid)
 		return SCOPE_COMMAND;
-	if (settings->pid)
+	if (settings->pids.count)
 		return SCOPE_PROCESS;
 	return settings->cgroup ? SCOPE_CGROUP : SCOPE_MACHINE;
 }
@@ -88,7 +91,6 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 		.ring_bytes = ring_size(settings->frequency),
 		.period_ns = settings_period_ns(settings),
 		.scope = scope_of(settings),
-		.scope_pid = settings->pid,
 		.frame_pointers_only = settings->frame_pointers_only,
 		.copy_environment = settings->label_variables.count > 0,
 		.copy_arguments = settings->store_command_lines,
@@ -103,7 +105,11 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 	bpf_map__set_max_entries(bpf->maps.arena, sampler->arena_lines);
 	make_room_for_cpus(bpf->maps.seen);
 	make_room_for_cpus(bpf->maps.processes);
-	bpf_program__set_autoload(bpf->progs.stacklog_fork, fixed->scope == SCOPE_COMMAND);
+	bpf_map__set_max_entries(bpf->maps.scope_processes,
+				 settings->pids.count +
+					 (settings->with_descendants ? MOST_DESCENDANTS : 1));
+	bpf_program__set_autoload(bpf->progs.stacklog_fork,
+				  fixed->scope == SCOPE_COMMAND || settings->with_descendants);
 	return NULL;
 }
 
@@ -146,6 +152,44 @@ static struct error *follow_command(struct sampler *sampler, pid_t pid)
 				BPF_ANY))
 		return error_os(errno, "following the command");
 	return NULL;
+}
+
+struct choosing {
+	int map;
+	int failure; /* An errno. */
+};
+
+/* We are a descendant ourselves if the process is the shell that started us. */
+static bool choose_process(void *context, pid_t pid)
+{
+	struct choosing *choosing = context;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (pid == getpid())
+		return false;
+	if (!choosing->failure && bpf_map_update_elem(choosing->map, &pid, &now_ns, BPF_ANY))
+		choosing->failure = errno;
+	return !choosing->failure;
+}
+
+/* A process is chosen before its children are listed, so each child is either listed or marked. */
+static struct error *follow_processes(struct sampler *sampler,
+				      const struct capture_settings *settings)
+{
+	struct sampler_bpf *bpf = sampler->bpf;
+	struct choosing choosing = { .map = bpf_map__fd(bpf->maps.scope_processes) };
+
+	if (settings->with_descendants &&
+	    !(bpf->links.stacklog_fork = bpf_program__attach(bpf->progs.stacklog_fork)))
+		return error_os(errno, "following new processes");
+	array_for_each(pid, &settings->pids) {
+		if (choose_process(&choosing, *pid) && settings->with_descendants)
+			process_tree_visit(*pid, choose_process, &choosing);
+	}
+	if (choosing.failure == E2BIG)
+		return error_new("--descendants takes %d running processes at most; use --cgroup",
+				 MOST_DESCENDANTS);
+	return choosing.failure ? error_os(choosing.failure, "following the processes") : NULL;
 }
 
 static struct error *follow_cgroup(struct sampler *sampler, const char *path)
@@ -233,6 +277,8 @@ struct error *sampler_load(const struct capture_settings *settings, sampler_read
 		err = map_memory(sampler);
 	if (!err && settings->command_pid)
 		err = follow_command(sampler, (pid_t)settings->command_pid);
+	if (!err && settings->pids.count)
+		err = follow_processes(sampler, settings);
 	if (!err && settings->cgroup)
 		err = follow_cgroup(sampler, settings->cgroup);
 	if (err)

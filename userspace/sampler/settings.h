@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/array.h"
+#include "sampler/process_tree.h"
 
 typedef ARRAY(char *) string_list;
 
@@ -12,8 +13,9 @@ struct capture_settings {
 	int64_t frequency;
 	/* At most one of these three narrows the scope from the whole machine. */
 	int64_t command_pid; /* A child that has not begun its work: it and its descendants. */
-	int64_t pid;
+	pid_list pids;
 	char *cgroup;
+	bool with_descendants; /* Of the pids. */
 	bool frame_pointers_only;
 	/* A bit for each runtime's id. Those in the first set and not in the second are walked. */
 	uint32_t runtimes, skipped_runtimes;
@@ -35,4 +37,9 @@ static inline uint32_t settings_runtimes(const struct capture_settings *settings
 static inline uint64_t settings_period_ns(const struct capture_settings *settings)
 {
 	return 1000000000 / settings->frequency;
+}
+
+static inline bool settings_take_whole_machine(const struct capture_settings *settings)
+{
+	return !settings->command_pid && !settings->pids.count && !settings->cgroup;
 }
