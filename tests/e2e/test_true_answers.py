@@ -175,9 +175,11 @@ def test_a_key_that_no_sample_has_comes_with_its_setting(store, command):
 def test_repeated_lists_add_up(store):
     for repeated, joined in [("top --by=comm --by=function", "top --by=comm,function"),
                              ("report -s comm -s sym", "report -s comm,sym"),
+                             ("report -g flat -g callee", "report -g flat,callee"),
                              ("report -c nginx -c cron", "report -c nginx,cron"),
                              ("report -S parse -S sort", "report -S parse,sort")]:
         assert output(store, *repeated.split()) == output(store, *joined.split())
+    assert "'none' overrides 'flat'" in store.run("report", "-g", "flat", "-g", "none").stderr
 
 
 @pytest.mark.parametrize("command", ["top", "callers", "callees", "timeline", "diff", "flame",

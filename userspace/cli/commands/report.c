@@ -14,6 +14,7 @@ struct request {
 	void (*write)(FILE *out, struct query_result *result, const struct report_options *options);
 	struct report_options options;
 	bool has_perf_option;
+	const char *last_graph;   /* The argument of the last -g. */
 	int64_t max_stack;        /* Negative if not given. */
 	char *filters[PERF_KEYS]; /* Those of the options, owned. */
 };
@@ -38,7 +39,7 @@ static const struct argp_option options[] = {
 	{ .doc = "For --format perf:", .group = 1 },
 	{ "children", OPTION_CHILDREN, NULL, 0, "Count what a function calls too (the default)" },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Count only time in the function itself" },
-	{ "call-graph", 'g', "STYLE", OPTION_ARG_OPTIONAL,
+	{ "call-graph", 'g', "STYLE", OPTION_ARG_OPTIONAL | OPTION_ADDS_UP,
 	  "A comma list of: graph, fractal, flat, folded or none; the least percentage; the most "
 	  "branches; caller or callee; percent, period or count (default: graph,0.5,caller)" },
 	{ "inverted", 'G', NULL, 0, "The same as -g caller" },
@@ -75,6 +76,26 @@ static const char *graph_argument(const char *attached, struct argp_state *state
 	return attached ?: "graph";
 }
 
+/* As in perf, a later -g keeps what it does not mention. */
+static void add_graph_options(struct request *request, const char *text)
+{
+	struct graph_options *graph = &request->options.perf.graph;
+	const char *earlier = request->last_graph;
+
+	option_check("call-graph", perf_parse_graph(text, graph));
+	request->last_graph = text;
+	if (!earlier)
+		return;
+
+	struct graph_options kept = *graph;
+
+	option_check("call-graph", perf_parse_graph(earlier, &kept));
+	if (kept.style != graph->style || kept.order != graph->order ||
+	    kept.value != graph->value || kept.threshold != graph->threshold ||
+	    kept.branch_limit != graph->branch_limit)
+		repeats_note("call-graph", earlier, text);
+}
+
 static void add_names(struct request *request, enum perf_key key, const char *names)
 {
 	AUTO(memory_release) char *earlier = request->filters[key];
@@ -101,8 +122,7 @@ static error_t parse_perf_option(int key, char *argument, struct argp_state *sta
 	if (key == OPTION_CHILDREN || key == OPTION_NO_CHILDREN)
 		perf->children = key == OPTION_CHILDREN;
 	else if (key == 'g')
-		option_check("call-graph",
-			     perf_parse_graph(graph_argument(argument, state), &perf->graph));
+		add_graph_options(request, graph_argument(argument, state));
 	else if (key == 'G')
 		perf->graph.order = ORDER_CALLER;
 	else if (key == 's')

@@ -12,6 +12,11 @@ struct uses {
 	const char **values; /* The latest of each option. */
 };
 
+void repeats_note(const char *name, const char *earlier, const char *later)
+{
+	log_note("--%s is given more than once: '%s' overrides '%s'", name, later, earlier);
+}
+
 static void gather_options(const struct argp *argp, option_list *out)
 {
 	for (const struct argp_option *option = argp->options;
@@ -31,8 +36,7 @@ static error_t note_use(int key, char *argument, struct argp_state *state)
 		if (option->key != key || (option->flags & OPTION_ADDS_UP))
 			continue;
 		if (uses->values[i] && strcmp(uses->values[i], argument) != 0)
-			log_note("--%s is given more than once: '%s' overrides '%s'", option->name,
-				 argument, uses->values[i]);
+			repeats_note(option->name, uses->values[i], argument);
 		uses->values[i] = argument;
 	}
 	return 0;
