@@ -2,8 +2,7 @@
 /* Says what is at a user address: which file, at which offset, with which table. */
 #pragma once
 
-#include "mappings/files.h"
-#include "mappings/maple.h"
+#include "mappings/moved_text.h"
 
 static __always_inline struct range *range_current(struct scratch *scratch)
 {
@@ -37,7 +36,8 @@ static __always_inline void range_describe_anonymous(struct scratch *scratch, st
 		range->mapping.end = end < text_end ? end : text_end;
 		range->mapping.first.location = (range->mapping.start - text) | LOCATION_FROM_TEXT;
 	} else if (start != (__u64)BPF_CORE_READ(mm, context.vdso)) {
-		range_make_fileless(range, FILE_JIT);
+		if (!moved_text_describe(scratch, range))
+			range_make_fileless(range, FILE_JIT);
 	} else {
 		struct file_entry *entry = bpf_map_lookup_elem(&files, &(__u64){ FILE_VDSO });
 
@@ -67,12 +67,10 @@ __noinline int range_look_up(struct scratch *scratch, __u64 address)
 	if (!range->is_code)
 		return 0;
 
-	/* Loaders map privately. Shared code is a JIT's second view of its memory. */
-	struct file *file = flags & VM_MAYSHARE ? NULL : BPF_CORE_READ(area, vm_file);
+	struct file *file = area_private_file(area);
 
 	if (file) {
-		range->mapping.first.location = BPF_CORE_READ(area, vm_pgoff)
-						<< ARCH_KERNEL_PAGE_SHIFT;
+		range->mapping.first.location = area_file_offset(area);
 		file_find(scratch, (__u64)file, range);
 	}
 	if (!file || range->entry.state == FILE_NOT_ELF)

@@ -53,6 +53,25 @@ def test_text_that_was_moved_to_other_memory(workload, record, flags, has_file):
                   "_start;...;main;move_text;plain;spin;leaf")
 
 
+def with_moved_library(workload, linker):
+    library = workload("moved_library.c", *FLAGS, "-DLIBRARY", "-shared", "-fPIC",
+                       "-fno-toplevel-reorder", f"-fuse-ld={linker}", name="libmoved.so")
+    return workload("moved_library.c", *FLAGS, library)
+
+
+@pytest.mark.parametrize("linker, how", [("bfd", "middle"), ("bfd", "to-the-end"),
+                                         ("lld", "to-the-end"), ("lld", "pieces")])
+def test_library_text_that_was_moved(workload, record, linker, how):
+    stacks = user_stacks(record(with_moved_library(workload, linker), how))
+    assert_stacks(stacks, r"inner|.*_\[j\]", "_start;...;main;outer;inner$")
+
+
+def test_generated_code_beside_a_library_does_not_get_its_names(workload, record):
+    stacks = user_stacks(record(with_moved_library(workload, "bfd"), "beside"))
+    assert stacks.where(lambda stack: "_[j]" in ";".join(stack.frames)).samples >= 20
+    assert not stacks.holding("inner")
+
+
 def test_exported_name_does_not_reach_past_its_size(workload, record, tmp_path):
     program, _ = strip(workload("frames.c", *FLAGS, "-rdynamic"), tmp_path)
     stacks = user_stacks(record(program, "plain")).holding("main")
