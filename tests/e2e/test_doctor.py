@@ -69,7 +69,8 @@ def test_frame_pointers_that_are_not_there(workload, record):
 ])
 def test_a_runtime_without_its_flags_gets_those_of_the_manual(record, runtime, program, script,
                                                               seconds):
-    text = advice(record(require(program), WORKLOADS / script, seconds), program)
+    store = record(require(program), WORKLOADS / script, seconds, flags=["--runtimes", "none"])
+    text = advice(store, program)
     manual = (ROOT / "docs" / "runtimes.md").read_text()
     command = re.search(rf"^\| {runtime} \| `(.*?)`", manual, re.M).group(1)
     assert percent(text, f"unnamed in {runtime} code: the runtime has named none") > 5

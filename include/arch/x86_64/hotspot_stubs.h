@@ -1,0 +1,203 @@
+/*
+ * Unwinds HotSpot's stubs on x86-64: all generated code that is neither a method nor the
+ * interpreter. Most are written by hand and state no frame. So a word counts as their return
+ * address only if the call before it goes to the stub's blob.
+ */
+#pragma once
+
+#include "hotspot_compiled.h"
+#include "hotspot_interpreter.h"
+
+/* One that saves all vector registers takes most of this. */
+#define HOTSPOT_MOST_STUB_FRAME_BYTES 4096
+/* How many words a stub may push without setting the frame pointer. */
+#define HOTSPOT_MOST_PUSHED_WORDS 16
+#define HOTSPOT_CONTINUATION_ENTRY_BYTES 64
+#define HOTSPOT_MOST_STACK_ARGUMENT_BYTES 256
+
+/* The first eight characters of blobs' names. */
+#define HOTSPOT_NAME(a, b, c, d, e, f, g, h)                                                     \
+	((__u64)(a) | (__u64)(b) << 8 | (__u64)(c) << 16 | (__u64)(d) << 24 | (__u64)(e) << 32 | \
+	 (__u64)(f) << 40 | (__u64)(g) << 48 | (__u64)(h) << 56)
+#define HOTSPOT_ADAPTERS HOTSPOT_NAME('I', '2', 'C', '/', 'C', '2', 'I', ' ')
+#define HOTSPOT_VTABLE_STUBS HOTSPOT_NAME('v', 't', 'a', 'b', 'l', 'e', ' ', 'c')
+#define HOTSPOT_INLINE_CACHES HOTSPOT_NAME('I', 'n', 'l', 'i', 'n', 'e', 'C', 'a')
+#define HOTSPOT_METHOD_HANDLES HOTSPOT_NAME('M', 'e', 't', 'h', 'o', 'd', 'H', 'a')
+#define HOTSPOT_DEOPTIMIZATION HOTSPOT_NAME('D', 'e', 'o', 'p', 't', 'i', 'm', 'i')
+#define HOTSPOT_UNCOMMON_TRAP HOTSPOT_NAME('U', 'n', 'c', 'o', 'm', 'm', 'o', 'n')
+
+WALK_FUNCTION int hotspot_leave_by_frame_pointer(struct walk *walk)
+{
+	if (!walk)
+		return UNWIND_UNREADABLE_STACK;
+
+	__u64 fp = hotspot_frame_pointer(walk);
+
+	if (fp - walk->unwind.registers[REGISTER_SP] > HOTSPOT_MOST_STUB_FRAME_BYTES)
+		return UNWIND_BAD_FRAME_POINTER;
+	hotspot_note_saved_frame_pointer(walk, fp);
+	return hotspot_return(walk, hotspot_stack_word(walk, fp + ARCH_WORD),
+			      fp + HOTSPOT_LINK_BYTES);
+}
+
+/* Returns to the address in the stack's word at @slot if its call goes to this blob, or declines.
+ */
+WALK_FUNCTION int hotspot_return_if_called(struct walk *walk, __u64 slot)
+{
+	if (!walk)
+		return WALK_DECLINES;
+
+	__u64 pc = hotspot_stack_word(walk, slot);
+
+	if (!hotspot_is_code(walk, pc))
+		return WALK_DECLINES;
+
+	const struct x86_code *code = x86_read_code(walk, pc);
+	__u64 pushed = x86_pushed_argument_bytes(x86_bytes_at(code, 0));
+
+	if (!hotspot_is_in_blob(walk, x86_call_target(code, pc)))
+		return WALK_DECLINES;
+	if (hotspot_frame_pointer(walk) == slot - ARCH_WORD)
+		hotspot_note_saved_frame_pointer(walk, slot - ARCH_WORD);
+	return hotspot_return(walk, pc, slot + ARCH_WORD + pushed);
+}
+
+/* Whether an adapter to the interpreter has put the caller's sp in its register. */
+WALK_FUNCTION int hotspot_adapter_has_caller_sp(struct walk *walk)
+{
+	if (!walk)
+		return false;
+
+	const struct x86_code *code = x86_read_code(walk, walk->unwind.registers[REGISTER_PC]);
+	const __u8 *before = (const __u8 *)code->words;
+	__u64 bytes = 0;
+
+	for (int at = X86_WORDS_BEFORE * ARCH_WORD - 1; at >= 0; at--) {
+		bytes = bytes << 8 | before[at];
+		if (x86_begins(bytes, X86_JUMP_CX, 2))
+			return false;
+		if (x86_begins(bytes, X86_MOV_R13_SP << 8 | X86_POP_AX, 4) ||
+		    x86_begins(bytes, X86_LEA_R13_ABOVE_SP, 5))
+			return true;
+	}
+	return false;
+}
+
+/* An adapter moves arguments between compiled code's places and the interpreter's, and jumps on. */
+WALK_FUNCTION int hotspot_leave_adapter(struct walk *walk)
+{
+	if (!walk)
+		return UNWIND_UNREADABLE_STACK;
+
+	const struct hotspot_layout *layout = hotspot_layout(walk);
+	const __u64 *registers = walk->unwind.registers;
+	__u64 pc = hotspot_find_moving_return(walk), sp = registers[REGISTER_SP];
+
+	/* These callers are found by the frame pointer, which no adapter changes. */
+	if (hotspot_range_holds(layout->interpreter, pc) || pc == layout->call_stub_return)
+		return hotspot_return(walk, pc, sp);
+	if (hotspot_adapter_has_caller_sp(walk))
+		return hotspot_return_to_java(walk, pc, registers[HOTSPOT_REGISTER_CALLER_SP]);
+	if (pc == hotspot_stack_word(walk, sp))
+		return hotspot_return_to_java(walk, pc, sp + ARCH_WORD);
+	if (x86_begins(walk_read_word(walk, registers[REGISTER_PC] - 1),
+		       X86_MOV_R13_SP << 8 | X86_POP_AX, 4))
+		return hotspot_return_to_java(walk, pc, sp);
+	return UNWIND_UNSUPPORTED_RULE;
+}
+
+/* Those that native code calls, such as the call stub and upcall stubs, keep a frame pointer. */
+UNWIND_INLINE int hotspot_leave_handwritten_stub(struct walk *walk)
+{
+	__u64 sp = walk->unwind.registers[REGISTER_SP], fp = hotspot_frame_pointer(walk);
+	bool is_near = fp - sp < HOTSPOT_MOST_STUB_FRAME_BYTES;
+	int outcome = is_near ? hotspot_return_if_called(walk, fp + ARCH_WORD) : WALK_DECLINES;
+
+	for (__u64 i = 0; outcome == WALK_DECLINES && i < HOTSPOT_MOST_PUSHED_WORDS; i++)
+		outcome = hotspot_return_if_called(walk, sp + i * ARCH_WORD);
+	if (outcome != WALK_DECLINES)
+		return outcome;
+
+	__u64 next = walk_read_word(walk, walk->unwind.registers[REGISTER_PC]);
+
+	if (walk->unwind.interrupted &&
+	    (x86_begins(next, X86_RET, 1) || x86_begins(next, X86_MOV_FP_SP << 8 | X86_PUSH_FP, 4)))
+		return hotspot_return(walk, hotspot_stack_word(walk, sp), sp + ARCH_WORD);
+	if (!is_near || hotspot_is_code(walk, hotspot_stack_word(walk, fp + ARCH_WORD)))
+		return UNWIND_UNSUPPORTED_RULE;
+	return hotspot_leave_by_frame_pointer(walk);
+}
+
+/* A stub that calls the JVM's runtime states its frame's size as of that call. */
+WALK_FUNCTION int hotspot_leave_runtime_stub(struct walk *walk, __u64 name)
+{
+	if (!walk)
+		return UNWIND_UNREADABLE_STACK;
+
+	int outcome = hotspot_leave_compiled(walk, HOTSPOT_IN_BODY);
+
+	/* Once the compiled frame is gone, the interpreter's that replace it are still blank. */
+	if ((name == HOTSPOT_DEOPTIMIZATION || name == HOTSPOT_UNCOMMON_TRAP) &&
+	    hotspot_range_holds(hotspot_layout(walk)->interpreter,
+				walk->unwind.registers[REGISTER_PC]))
+		return UNWIND_UNSUPPORTED_RULE;
+	return outcome;
+}
+
+UNWIND_INLINE int hotspot_leave_stub(struct walk *walk)
+{
+	__u64 name = walk_read_word(walk, HOTSPOT_BLOB_FIELD(walk, name));
+	__u64 sp = walk->unwind.registers[REGISTER_SP];
+
+	if (!walk->unwind.interrupted) {
+		if (hotspot_frame_bytes(walk) - 1 < HOTSPOT_MOST_FRAME_BYTES)
+			return hotspot_leave_runtime_stub(walk, name);
+	} else if (name == HOTSPOT_VTABLE_STUBS || name == HOTSPOT_INLINE_CACHES) {
+		return hotspot_return_to_java(walk, hotspot_stack_word(walk, sp), sp + ARCH_WORD);
+	} else if (name == HOTSPOT_ADAPTERS || name == HOTSPOT_METHOD_HANDLES) {
+		return walk->unwind.all_registers ? hotspot_leave_adapter(walk)
+						  : UNWIND_UNSUPPORTED_RULE;
+	}
+	return hotspot_leave_handwritten_stub(walk);
+}
+
+/*
+ * A virtual thread's frames come back from the heap a few at a time. The outermost of those returns
+ * to a stub that fetches more, and that begins by loading the stack pointer from the thread.
+ */
+UNWIND_INLINE bool hotspot_is_return_barrier(struct walk *walk)
+{
+	return !walk->unwind.interrupted && hotspot_layout(walk)->release >= 19 &&
+	       x86_begins(walk_read_word(walk, walk->unwind.registers[REGISTER_PC]),
+			  X86_MOV_SP_THREAD_32, 3);
+}
+
+/*
+ * Moves from a return barrier to the carrier's frames. Above the last frame's arguments lies that
+ * of Continuation.enterSpecial(): a ContinuationEntry, which begins with a null parent, and the
+ * link.
+ */
+WALK_FUNCTION int hotspot_leave_continuation(struct walk *walk)
+{
+	if (!walk)
+		return UNWIND_UNREADABLE_STACK;
+
+	__u64 size =
+		hotspot_layout(walk)->continuation_entry_bytes ?: HOTSPOT_CONTINUATION_ENTRY_BYTES;
+	__u64 first = (walk->unwind.registers[REGISTER_SP] + ARCH_WORD) & -HOTSPOT_STACK_ALIGNMENT;
+
+	for (__u64 at = 0; at <= HOTSPOT_MOST_STACK_ARGUMENT_BYTES; at += HOTSPOT_STACK_ALIGNMENT) {
+		__u64 fp = first + at + size;
+
+		if (hotspot_stack_word(walk, first + at))
+			continue;
+
+		__u64 pc = hotspot_stack_word(walk, fp + ARCH_WORD);
+
+		if (hotspot_is_code(walk, pc)) {
+			hotspot_note_saved_frame_pointer(walk, fp);
+			return hotspot_return(walk, pc, fp + HOTSPOT_LINK_BYTES);
+		}
+	}
+	return UNWIND_UNSUPPORTED_RULE;
+}
