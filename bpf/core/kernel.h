@@ -148,6 +148,14 @@ struct nsproxy {
 	struct mnt_namespace *mnt_ns;
 };
 
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
 struct task_struct {
 	void *stack;
 	unsigned int flags;
@@ -161,6 +169,7 @@ struct task_struct {
 	const struct cred *cred;
 	char comm[16];
 	struct fs_struct *fs;
+	struct files_struct *files;
 	struct nsproxy *nsproxy;
 	__u64 self_exec_id;
 	struct css_set *cgroups;

@@ -26,26 +26,37 @@ static __always_inline void file_read_mtime(struct inode *inode, struct file_ide
 	}
 }
 
-/* Sets the identity and the id of @record. */
-__noinline int file_identify(__u64 file, struct path_record *record)
+/* Fills in @identity, and returns the id. */
+static __always_inline __u64 file_id(__u64 file, struct file_identity *identity)
 {
-	if (!record)
-		return 0;
-
 	struct inode *inode = BPF_CORE_READ((struct file *)file, f_inode);
-	struct file_identity *identity = &record->identity;
 	__u64 id = settings.file_seed;
+	__u32 magic = BPF_CORE_READ(inode, i_sb, s_magic);
 
 	identity->inode = BPF_CORE_READ(inode, i_ino);
 	identity->size = BPF_CORE_READ(inode, i_size);
 	identity->generation = BPF_CORE_READ(inode, i_generation);
 	identity->device = BPF_CORE_READ(inode, i_sb, s_dev);
 	file_read_mtime(inode, identity);
+	/*
+	 * Files in two subvolumes of btrfs, or in two layers of an overlay, can agree in all of
+	 * that. The inode's address tells them apart, at the price of a new id if it leaves the
+	 * cache.
+	 */
+	if (magic == BTRFS_SUPER_MAGIC || magic == OVERLAYFS_SUPER_MAGIC)
+		id = mix(id, (__u64)inode);
 	id = mix(id, identity->inode);
 	id = mix(id, identity->size);
 	id = mix(id, identity->mtime_seconds);
 	id = mix(id, (__u64)identity->mtime_nanoseconds << 32 | identity->device);
-	record->id = mix(id, identity->generation) | FIRST_HASHED_FILE;
+	return mix(id, identity->generation) | FIRST_HASHED_FILE;
+}
+
+/* Sets the identity and the id of @record. */
+__noinline int file_identify(__u64 file, struct path_record *record)
+{
+	if (record)
+		record->id = file_id(file, &record->identity);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/io.h"
+#include "elf/debug_place.h"
 #include "elf_fixture.h"
 #include "store_fixture.h"
 
@@ -125,13 +126,19 @@ static void place(const char *path, const struct buffer *bytes)
 
 	AUTO(fd_release) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
+	assert_false(fchmod(fd, 0644));
 	assert_null(io_write_all(fd, bytes->bytes, bytes->size));
+}
+
+static int open_debug_file(void *root_fd, struct debug_query *query)
+{
+	return debug_place_open(*(int *)root_fd, "/opt/program", query);
 }
 
 static bool finds_debug_file(struct elf_file *elf)
 {
 	AUTO(fd_release) int root_fd = open(".", O_PATH | O_CLOEXEC);
-	AUTO(fd_release) int fd = elf_file_open_debug_file(elf, root_fd, "/opt/program");
+	AUTO(fd_release) int fd = elf_file_find_debug_file(elf, open_debug_file, &root_fd);
 
 	return fd >= 0;
 }
@@ -148,6 +155,9 @@ static void the_build_id_tree_is_searched_within_the_root(void **state)
 	place("real", &fixture.bytes);
 	assert_false(unlink(BUILD_ID_PATH) || symlink("/real", BUILD_ID_PATH));
 	assert_true(finds_debug_file(fixture.elf));
+	assert_false(chmod("real", 0640));
+	assert_false(finds_debug_file(fixture.elf));
+	assert_false(chmod("real", 0644));
 	assert_false(unlink(BUILD_ID_PATH) || symlink(outside, BUILD_ID_PATH));
 	assert_false(finds_debug_file(fixture.elf));
 	assert_false(unlink(BUILD_ID_PATH) || mkfifo(BUILD_ID_PATH, 0600));

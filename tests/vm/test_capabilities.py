@@ -21,6 +21,9 @@ LOST_WITHOUT = {
     "perfmon": WORKING,
     "checkpoint_restore": {"user names"},
     "dac_read_search": {"user names"},
+    # Helpers then keep the agent's user, as under a unit that was written before these were added.
+    "setgid": set(),
+    "setuid": set(),
     "sys_ptrace": {"user names"},
     "syslog": {"kernel names"},
 }

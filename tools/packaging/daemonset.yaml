@@ -55,7 +55,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG, SYS_ADMIN]
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG,
+                    SETUID, SETGID, SYS_ADMIN]
             # The runtimes' default profile forbids looking into processes outside the container.
             appArmorProfile:
               type: Unconfined

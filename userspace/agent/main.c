@@ -4,6 +4,7 @@
 
 #include "agent/loop.h"
 #include "agent/reload.h"
+#include "images/debug_finder.h"
 #include "images/file_helper.h"
 #include "runtimes/jitfiles/jit_helper.h"
 #include "runtimes/naming/naming_protocol.h"
@@ -15,15 +16,8 @@ enum {
 	MMAP_THRESHOLD_BYTES = 128 << 10
 };
 
-static const struct helper_job file_helper_job = { .name = FILE_HELPER_JOB,
-						   .is_privileged = true,
-						   .run = file_helper_main };
-
 static const struct helper_job *const helper_jobs[] = {
-	&file_helper_job,
-	&jit_fetcher_job,
-	&jit_parser_job,
-	&naming_helper_job,
+	&file_helper_job, &debug_finder_job, &jit_fetcher_job, &jit_parser_job, &naming_helper_job,
 };
 
 /* The file is read here first, so that whoever asks is shown the line of a mistake. */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/capture.h"
+#include "sandbox/helper.h"
 
 /* The two clocks run at one rate, so only a step or a suspend moves them this far apart. */
 enum {
@@ -78,6 +79,7 @@ struct error *recorder_start(const struct config *config, struct cost *cost,
 					&recorder->writer);
 	if (err)
 		return err;
+	helper_avoid_owner(config->store);
 	err = store_writer_start_thread(recorder->writer, note_outcome, recorder)
 		      ?: capture_start(&config->capture, sink, &recorder->capture);
 	if (err) {

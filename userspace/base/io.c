@@ -54,3 +54,11 @@ int io_open_resolved(int directory, const char *path, uint64_t flags, uint64_t r
 
 	return (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
 }
+
+int io_reopen(int handle)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
+	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}

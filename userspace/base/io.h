@@ -12,3 +12,5 @@ struct error *io_write_all(int fd, const void *bytes, size_t size);
 
 /* openat2(), which the C library lacks, with O_CLOEXEC. Returns -1 and sets errno if it fails. */
 int io_open_resolved(int directory, const char *path, uint64_t flags, uint64_t resolve);
+/* Opens for reading what @handle, from O_PATH, refers to. It does not wait for a lease's owner. */
+int io_reopen(int handle);

@@ -1,11 +1,8 @@
 /* Finds the symbols that were stripped from a file. */
-#include <fcntl.h>
-#include <linux/openat2.h>
 #include <lzma.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
-#include "base/io.h"
+#include "elf/debug_place.h"
 #include "elf/elf_reader.h"
 
 #define MAX_EMBEDDED_BYTES (64 << 20)
@@ -27,7 +24,7 @@ static bool read_debug_link(const struct elf_file *elf, struct debug_link *link)
 	AUTO(elf_reader_release) struct elf_reader reader = elf_reader_stream(elf, section->range);
 
 	elf_reader_string(&reader, 0, link->name);
-	return link->name[0] && !strchr(link->name, '/') &&
+	return link->name[0] && strlen(link->name) <= NAME_MAX &&
 	       elf_reader_read(&reader, (strlen(link->name) + 4) & ~(size_t)3, &link->checksum,
 			       sizeof(link->checksum));
 }
@@ -49,65 +46,32 @@ static bool has_checksum(const struct elf_file *file, uint32_t expected)
 	return checksum == expected;
 }
 
-static int open_in_root(int root_fd, const char *path, uint64_t flags)
+/* Without a @link, the build id alone decides. */
+static bool is_debug_file_of(const struct elf_file *elf, int fd, const struct debug_link *link)
 {
-	AUTO(fd_release)
-	int fd = io_open_resolved(root_fd, path, flags, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
-	struct stat status;
-
-	return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fd_take(&fd) : -1;
-}
-
-/* Takes @path. Without a @link, the build id alone decides. */
-static int open_candidate(const struct elf_file *elf, int root_fd, char *path,
-			  const struct debug_link *link)
-{
-	AUTO(memory_release) char *owned = path;
-	/* Opening a device can do something, so look before opening. */
-	AUTO(fd_release) int place = open_in_root(root_fd, owned, O_PATH);
-	if (place < 0)
-		return -1;
-
-	AUTO(fd_release) int fd = open_in_root(root_fd, owned, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0)
-		return -1;
-
 	AUTO(elf_file_release) struct elf_file *debug = NULL;
 	AUTO(error_release) struct error *err = elf_file_open(fd, &debug);
 
-	if (err || strcmp(debug->build_id, elf->build_id) != 0 ||
-	    (link && !has_checksum(debug, link->checksum)))
-		return -1;
-	return fd_take(&fd);
+	return !err && strcmp(debug->build_id, elf->build_id) == 0 &&
+	       (!link || has_checksum(debug, link->checksum));
 }
 
-int elf_file_open_debug_file(struct elf_file *elf, int root_fd, const char *path)
+int elf_file_find_debug_file(struct elf_file *elf, debug_opener *opener, void *context)
 {
-	static const struct {
-		const char *before, *after;
-	} places[] = { { "", "" }, { "", ".debug/" }, { ELF_SYSTEM_DEBUG_DIRECTORY "/", "" } };
-	const char *slash = strrchr(path, '/');
-	int directory_length = slash ? (int)(slash - path) + 1 : 0;
-	struct debug_link link;
-	int fd = -1;
+	struct debug_query query = { .place = DEBUG_BY_BUILD_ID };
+	struct debug_link link = { 0 };
 
-	if (elf->build_id[0])
-		fd = open_candidate(elf, root_fd,
-				    elf_build_id_path(ELF_SYSTEM_DEBUG_DIRECTORY, elf->build_id),
-				    NULL);
-	if (fd >= 0 || !read_debug_link(elf, &link))
-		return fd;
-	for (size_t i = 0; fd < 0 && i < COUNT_OF(places); i++)
-		fd = open_candidate(elf, root_fd,
-				    string_format("%s%.*s%s%s", places[i].before, directory_length,
-						  path, places[i].after, link.name),
-				    &link);
-	return fd;
-}
+	memcpy(query.build_id, elf->build_id, sizeof(query.build_id));
+	if (read_debug_link(elf, &link))
+		memcpy(query.link_name, link.name, strlen(link.name));
+	for (; query.place < DEBUG_PLACES; query.place++) {
+		AUTO(fd_release) int fd = opener(context, &query);
 
-char *elf_build_id_path(const char *directory, const char *build_id)
-{
-	return string_format("%s/.build-id/%.2s/%s.debug", directory, build_id, build_id + 2);
+		if (fd < 0 ||
+		    is_debug_file_of(elf, fd, query.place == DEBUG_BY_BUILD_ID ? NULL : &link))
+			return fd_take(&fd);
+	}
+	return -1;
 }
 
 static bool decompress(struct elf_reader *reader, struct buffer *out)

@@ -26,12 +26,6 @@ const char *elf_file_build_id(const struct elf_file *elf);
 bool elf_file_find_symbol(struct elf_file *elf, const char *name, uint64_t *address);
 /* Through the file's own PT_LOAD segments. */
 bool elf_file_address_to_offset(const struct elf_file *elf, uint64_t address, uint64_t *offset);
-/*
- * Looks for @elf's separate debug file, by build id and by debuglink, under the root directory
- * @root_fd, in which @elf has @path. Returns a descriptor, or -1. It opens only regular files,
- * read-only, and never one from another build.
- */
-int elf_file_open_debug_file(struct elf_file *elf, int root_fd, const char *path);
 
 /* False if @size is 0 or too long. */
 bool elf_format_build_id(const uint8_t *bytes, size_t size, char out[ELF_BUILD_ID_TEXT]);

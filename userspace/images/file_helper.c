@@ -2,55 +2,58 @@
 
 #include <errno.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
 
 #include "base/io.h"
 #include "elf/structure.h"
+#include "images/debug_finder.h"
 #include "images/file_open.h"
-#include "profile/profile.h"
 #include "runtimes/registry.h"
-#include "sampler/record_path.h"
-#include "sandbox/helper.h"
 #include "symbols/symtab.h"
 #include "unwind/table.h"
 
 struct reading {
 	struct file_request request;
+	int output, debug_link;
 	struct opened_file file;
 	struct file_answer answer;
 };
 
+static struct reading job = { .answer.state = FILE_NO_TABLE };
+
 /* Every 64-bit process has the same vdso as ours. Its section headers come last. */
-static bool copy_vdso(struct opened_file *out)
+static struct error *open_vdso(struct elf_file **out)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct buffer image = { 0 };
 
-	*out = (struct opened_file){ memfd_create("vdso", MFD_CLOEXEC), -1 };
-	if (!header || out->fd < 0)
-		return false;
+	if (header)
+		buffer_append(&image, header,
+			      header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+	return elf_file_open_image(&image, out);
+}
 
-	AUTO(error_release)
-	struct error *err = io_write_all(out->fd, header,
-					 header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
-
-	return !err;
+static bool send_answer(const struct file_answer *answer)
+{
+	return helper_send(
+		HELPER_SOCKET,
+		&(struct helper_message){ .kind = FILE_ANSWER, .bytes = HELPER_BYTES(*answer) });
 }
 
 /* Returns how much of @part went to the agent. */
-static uint32_t hand_over(const struct buffer *part)
+static uint32_t hand_over(const struct reading *reading, const struct buffer *part)
 {
-	if (error_report(io_write_all(HELPER_EXTRA_FD, part->bytes, part->size)))
+	if (error_report(io_write_all(reading->output, part->bytes, part->size)))
 		_Exit(EXIT_FAILURE);
 	return part->size;
 }
 
-static void read_table(struct reading *reading, struct elf_file *elf)
+static void read_table(struct reading *reading, struct elf_file *elf, struct elf_file *debug)
 {
 	struct file_answer *answer = &reading->answer;
 	AUTO(buffer_release) struct buffer table = { 0 };
 	AUTO(error_release)
-	struct error *err = unwind_table_build(elf, reading->request.table_limit, &table);
+	struct error *err =
+		unwind_table_build_with(elf, debug, reading->request.table_limit, &table);
 
 	if (err) {
 		answer->problem =
@@ -60,32 +63,36 @@ static void read_table(struct reading *reading, struct elf_file *elf)
 		answer->problem = PROBLEM_NO_UNWIND_INFO;
 	} else {
 		answer->state = FILE_HAS_TABLE;
-		answer->table_size = hand_over(&table);
+		answer->table_size = hand_over(reading, &table);
 	}
 }
 
-static void read_symbols(struct reading *reading, struct elf_file *elf)
+static void read_symbols(struct reading *reading, struct elf_file *elf, struct elf_file *debug)
 {
-	AUTO(memory_release) char *path = path_record_inner(&reading->request.record);
-	AUTO(fd_release)
-	int debug_fd = reading->file.root < 0
-			       ? -1
-			       : elf_file_open_debug_file(elf, reading->file.root, path);
-	AUTO(elf_file_release) struct elf_file *debug = NULL;
 	AUTO(buffer_release) struct buffer symbols = { 0 };
 	bool degraded = false;
-
-	if (debug_fd >= 0)
-		error_free(elf_file_open(debug_fd, &debug));
 
 	AUTO(error_release)
 	struct error *err =
 		symtab_build(elf, debug, reading->request.symbol_limit, &symbols, &degraded);
 
 	if (!err)
-		reading->answer.symbol_size = hand_over(&symbols);
+		reading->answer.symbol_size = hand_over(reading, &symbols);
 	if (!reading->answer.problem && (err || degraded))
 		reading->answer.problem = err ? PROBLEM_MALFORMED : PROBLEM_SYMBOL_LIMIT;
+}
+
+static void read_tables(struct reading *reading, struct elf_file *elf)
+{
+	AUTO(fd_release)
+	int debug_fd = elf_file_find_debug_file(elf, debug_finder_open, &reading->debug_link);
+	AUTO(elf_file_release) struct elf_file *debug = NULL;
+
+	if (debug_fd >= 0)
+		error_free(elf_file_open(debug_fd, &debug));
+	if (reading->request.table_limit)
+		read_table(reading, elf, debug);
+	read_symbols(reading, elf, debug);
 }
 
 /* Where the segment lies that the kernel takes a process's start_code from. */
@@ -102,7 +109,10 @@ static void read_file(struct reading *reading)
 {
 	struct file_answer *answer = &reading->answer;
 	AUTO(elf_file_release) struct elf_file *elf = NULL;
-	AUTO(error_release) struct error *err = elf_file_open(reading->file.fd, &elf);
+	AUTO(error_release)
+	struct error *err =
+		reading->request.record.id == FILE_VDSO ? open_vdso(&elf)
+							: elf_file_open(reading->file.fd, &elf);
 
 	if (err && error_number(err) == ENOEXEC) {
 		answer->state = FILE_NOT_ELF;
@@ -117,46 +127,67 @@ static void read_file(struct reading *reading)
 	snprintf(answer->build_id, sizeof(answer->build_id), "%s", elf_file_build_id(elf));
 	runtimes_inspect(elf, &answer->runtime);
 	if (runtime_file_is_readable(&answer->runtime))
-		send(HELPER_SOCKET,
-		     &(struct file_answer){ FILE_PENDING, .runtime = answer->runtime },
-		     sizeof(*answer), MSG_NOSIGNAL);
-	if (reading->request.table_limit)
-		read_table(reading, elf);
-	read_symbols(reading, elf);
+		send_answer(
+			&(struct file_answer){ .state = FILE_PENDING, .runtime = answer->runtime });
+	read_tables(reading, elf);
 	if (!answer->problem)
 		answer->problem = answer->runtime.problem;
 }
 
-static struct error *confine(const struct file_request *request)
+/* Of the descriptors, it keeps only the file, the output and the link. */
+static bool open_file(void)
 {
-	return helper_confine((struct helper_limits){
-		.memory_bytes = 512 << 20,
-		.output_bytes = request->table_limit + request->symbol_limit,
-		.cpu_seconds = 20,
-	});
-}
+	const struct helper_inbox inbox = { .bytes = &job.request,
+					    .capacity = sizeof(job.request),
+					    .most_fds = FILE_FDS };
+	AUTO(helper_message_release) struct helper_message message = { 0 };
 
-int file_helper_main(void)
-{
-	static const struct file_answer unreadable = { FILE_NO_TABLE, PROBLEM_UNREADABLE };
-	static struct reading reading = { .answer.state = FILE_NO_TABLE };
-	const struct path_record *record = &reading.request.record;
-	const struct file_answer *answer = &unreadable;
-	char go;
-
-	if (recv(HELPER_SOCKET, &reading.request, sizeof(reading.request), 0) <= 0)
-		return EXIT_FAILURE;
-
-	bool is_vdso = record->id == FILE_VDSO;
-	bool opened = is_vdso ? copy_vdso(&reading.file) : file_open(record, &reading.file);
-
-	if (error_report(confine(&reading.request)) || recv(HELPER_SOCKET, &go, sizeof(go), 0) <= 0)
-		return EXIT_FAILURE;
-	if (opened) {
-		read_file(&reading);
-		/* It may have been overwritten while we read. */
-		if (is_vdso || file_has_identity(reading.file.fd, &record->identity))
-			answer = &reading.answer;
+	if (helper_receive(HELPER_SOCKET, inbox, &message) != HELPER_RECEIVED ||
+	    message.kind != FILE_REQUEST || message.fd_count < FILE_FD_MATCHER)
+		return false;
+	job.output = fd_take(&message.fds[FILE_FD_OUTPUT]);
+	if (job.request.record.id == FILE_VDSO) {
+		job.debug_link = -1;
+		return true;
 	}
-	return send(HELPER_SOCKET, answer, sizeof(*answer), MSG_NOSIGNAL) < 0;
+
+	int matcher = message.fd_count == FILE_FDS ? message.fds[FILE_FD_MATCHER] : -1;
+
+	job.answer.problem = file_open(&job.request.record, matcher, &job.file);
+	if (job.answer.problem) {
+		send_answer(&job.answer);
+		return false;
+	}
+	job.debug_link = fd_take(&message.fds[FILE_FD_DEBUG_LINK]);
+	debug_finder_set_root(job.debug_link, job.file.root);
+	fd_release(&job.file.root);
+	return true;
 }
+
+static bool wait_for_turn(void)
+{
+	struct helper_message message;
+
+	return helper_send(HELPER_SOCKET, &(struct helper_message){ .kind = FILE_OPENED }) &&
+	       helper_receive(HELPER_SOCKET, (struct helper_inbox){ 0 }, &message) ==
+		       HELPER_RECEIVED;
+}
+
+static int run(void)
+{
+	sandbox_limit_output(job.request.table_limit + job.request.symbol_limit);
+	if (job.request.takes_turns && !wait_for_turn())
+		return EXIT_FAILURE;
+	read_file(&job);
+	if (job.request.record.id != FILE_VDSO && !file_is_unchanged(&job.file))
+		job.answer =
+			(struct file_answer){ .state = FILE_NO_TABLE, .problem = PROBLEM_CHANGED };
+	return send_answer(&job.answer) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct helper_job file_helper_job = {
+	.name = "file",
+	.limits = { .memory_bytes = 512 << 20, .cpu_seconds = 20 },
+	.prepare = open_file,
+	.run = run,
+};

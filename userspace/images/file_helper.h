@@ -1,8 +1,8 @@
 /*
- * The helper that reads one mapped file. It takes a request, opens the file at once since it may
- * soon be gone, and waits for a second message before it parses. It writes the unwind table and
- * then the symbol table to its extra descriptor, and answers. If the file holds a runtime it
- * first answers with FILE_PENDING, since script frames cannot be walked later.
+ * The helper that reads one mapped file. It opens the file at once, since that may soon be gone,
+ * and is confined before it reads a byte. It writes the unwind table and then the symbol table to a
+ * memfd, and answers. If the file holds a runtime it first answers with FILE_PENDING, since script
+ * frames cannot be walked later.
  */
 #pragma once
 
@@ -10,12 +10,26 @@
 
 #include "core/control.h"
 #include "runtimes/common/runtime.h"
+#include "sandbox/helper.h"
 
-#define FILE_HELPER_JOB "file"
+enum file_message {
+	FILE_REQUEST, /* A struct file_request, cut after its path, and the descriptors below. */
+	FILE_OPENED,  /* From a helper that takes turns, which then waits for FILE_PARSE. */
+	FILE_PARSE,
+	FILE_ANSWER, /* A struct file_answer. */
+};
+
+enum file_request_fd {
+	FILE_FD_OUTPUT,
+	FILE_FD_DEBUG_LINK, /* See debug_finder.h. */
+	FILE_FD_MATCHER,    /* See file_open(). It may be left out. */
+	FILE_FDS,
+};
 
 struct file_request {
 	uint64_t table_limit; /* 0 if no table is wanted. */
 	uint64_t symbol_limit;
+	uint64_t takes_turns;
 	struct path_record record;
 };
 
@@ -29,4 +43,4 @@ struct file_answer {
 	char build_id[132];
 };
 
-int file_helper_main(void);
+extern const struct helper_job file_helper_job;

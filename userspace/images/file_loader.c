@@ -1,23 +1,23 @@
 #include "images/file_loader.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <utlist.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
+#include "images/debug_finder.h"
 #include "runtimes/registry.h"
-#include "sandbox/helper.h"
+#include "sampler/record_path.h"
 
 enum {
-	BUSY_HELPERS = 12,
-	MOST_HELPERS = 64,  /* With those that are slow or stuck. */
-	DEVICE_HELPERS = 8, /* Likewise, so that a file system that hangs leaves some for others. */
+	/* At work at once. Neglected devices may start as many again. */
+	BUSY_HELPERS = 8,
+	/* These three count those that are slow or stuck too. */
+	DEVICE_HELPERS = 8,
+	SHARED_HELPERS = 64, /* Beyond this many, only a neglected device gets another. */
+	MOST_HELPERS = 256,
 	/* Files this large are parsed one at a time, to keep the peak of memory low. */
 	LARGE_FILE_BYTES = 4 << 20,
 	SLOW_MS = 2000, /* A helper this slow no longer makes others wait. */
@@ -26,7 +26,8 @@ enum {
 
 enum stage {
 	STAGE_QUEUED,
-	STAGE_OPENING,
+	STAGE_OPENING, /* Only a large file has this stage and the next. */
+	STAGE_WAITING,
 	STAGE_PARSING,
 	/* Killed and answered for, but still in a file system's grip. */
 	STAGE_STUCK,
@@ -35,7 +36,8 @@ enum stage {
 struct job {
 	struct job *prev, *next;
 	enum stage stage;
-	int64_t parsing_since_ms;
+	int64_t since_ms; /* When the stage began. */
+	bool has_answered_early;
 	struct helper helper;
 	int output;
 	struct file_request request; /* Cut after its path. */
@@ -43,12 +45,15 @@ struct job {
 
 struct file_loader {
 	struct file_loader_options options;
+	struct helper debug_finder;
 	struct job *queued, *running;
 };
 
 struct file_loader *file_loader_create(const struct file_loader_options *options)
 {
-	return memory_copy(&(struct file_loader){ *options }, sizeof(struct file_loader));
+	const struct file_loader loader = { .options = *options, .debug_finder.socket = -1 };
+
+	return memory_copy(&loader, sizeof(loader));
 }
 
 static void job_remove(struct job **list, struct job *job)
@@ -61,10 +66,13 @@ static void job_remove(struct job **list, struct job *job)
 
 void file_loader_destroy(struct file_loader *loader)
 {
-	while (loader && loader->queued)
+	if (!loader)
+		return;
+	while (loader->queued)
 		job_remove(&loader->queued, loader->queued);
-	while (loader && loader->running)
+	while (loader->running)
 		job_remove(&loader->running, loader->running);
+	helper_stop(&loader->debug_finder);
 	free(loader);
 }
 
@@ -81,6 +89,7 @@ void file_loader_add(struct file_loader *loader, const struct path_record *recor
 	job->helper.socket = job->output = -1;
 	job->request.table_limit = loader->options.table_limit;
 	job->request.symbol_limit = loader->options.symbol_limit;
+	job->request.takes_turns = record->identity.size >= LARGE_FILE_BYTES;
 	memcpy(&job->request.record, record, size - offsetof(struct file_request, record));
 	DL_APPEND(loader->queued, job);
 }
@@ -88,7 +97,8 @@ void file_loader_add(struct file_loader *loader, const struct path_record *recor
 static void report_failure(struct file_loader *loader, const struct job *job,
 			   enum image_problem problem)
 {
-	struct loaded_file file = { job->request.record.id, { FILE_NO_TABLE, problem } };
+	struct loaded_file file = { .id = job->request.record.id,
+				    .answer = { .state = FILE_NO_TABLE, .problem = problem } };
 
 	loader->options.done(loader->options.context, &file);
 }
@@ -124,58 +134,99 @@ static bool report_answer(struct file_loader *loader, const struct job *job,
 	if (bytes == MAP_FAILED)
 		return false;
 
-	struct loaded_file file = { job->request.record.id, *answer,
-				    cursor_over(bytes, answer->table_size),
-				    cursor_over(bytes + answer->table_size, answer->symbol_size) };
+	struct loaded_file file = {
+		.id = job->request.record.id,
+		.answer = *answer,
+		.table = cursor_over(bytes, answer->table_size),
+		.symbols = cursor_over(bytes + answer->table_size, answer->symbol_size),
+	};
 
 	loader->options.done(loader->options.context, &file);
 	munmap(bytes, size + 1);
 	return true;
 }
 
+static bool report_early_answer(struct file_loader *loader, struct job *job,
+				const struct file_answer *answer)
+{
+	const struct loaded_file file = {
+		.id = job->request.record.id,
+		.answer = { .state = FILE_PENDING, .runtime = answer->runtime },
+	};
+
+	if (job->stage != STAGE_PARSING || job->has_answered_early ||
+	    !runtime_file_is_sound(&answer->runtime))
+		return false;
+	job->has_answered_early = true;
+	loader->options.done(loader->options.context, &file);
+	return true;
+}
+
+static void job_enter(struct job *job, enum stage stage, int64_t now_ms)
+{
+	job->stage = stage;
+	job->since_ms = now_ms;
+}
+
+static bool job_has_taken(const struct job *job, int64_t limit_ms, int64_t now_ms)
+{
+	return job->stage != STAGE_WAITING && now_ms - job->since_ms > limit_ms;
+}
+
 /* Returns whether the job is over. */
 static bool job_collect(struct file_loader *loader, struct job *job, int64_t now_ms)
 {
 	struct file_answer answer;
-	ssize_t size = recv(job->helper.socket, &answer, sizeof(answer), 0);
+	struct helper_message message = { 0 };
+	enum helper_receipt receipt =
+		helper_receive(job->helper.socket, HELPER_INBOX(answer), &message);
 
-	if (size == sizeof(answer) && answer.state == FILE_PENDING && job->stage == STAGE_PARSING &&
-	    runtime_file_is_sound(&answer.runtime)) {
-		loader->options.done(loader->options.context,
-				     &(struct loaded_file){ job->request.record.id, answer });
-	} else if (size >= 0 || errno != EAGAIN) {
-		if (job->stage != STAGE_STUCK &&
-		    (size != sizeof(answer) || !report_answer(loader, job, &answer)))
-			report_failure(loader, job, PROBLEM_MALFORMED);
-		return true;
+	if (job->stage == STAGE_STUCK)
+		return receipt == HELPER_GONE;
+	if (receipt == HELPER_NOTHING_YET) {
+		if (job_has_taken(job, STALLED_MS, now_ms)) {
+			helper_kill(&job->helper);
+			job->stage = STAGE_STUCK;
+			report_failure(loader, job, PROBLEM_STALLED);
+		}
+		return false;
 	}
-	if (job->stage == STAGE_PARSING && now_ms - job->parsing_since_ms > STALLED_MS) {
-		helper_kill(&job->helper);
-		job->stage = STAGE_STUCK;
-		report_failure(loader, job, PROBLEM_STALLED);
+	if (helper_message_is(&message, FILE_OPENED, 0, 0) && job->stage == STAGE_OPENING) {
+		job_enter(job, STAGE_WAITING, now_ms);
+		return false;
 	}
-	return false;
-}
-
-static bool job_is_large(const struct job *job)
-{
-	return job->request.record.identity.size >= LARGE_FILE_BYTES;
-}
-
-static bool job_is_slow(const struct job *job, int64_t now_ms)
-{
-	return job->stage >= STAGE_PARSING && now_ms - job->parsing_since_ms > SLOW_MS;
+	if (helper_message_is(&message, FILE_ANSWER, sizeof(answer), 0)) {
+		if (answer.state == FILE_PENDING && report_early_answer(loader, job, &answer))
+			return false;
+		if (report_answer(loader, job, &answer))
+			return true;
+	}
+	report_failure(loader, job,
+		       receipt == HELPER_UNCONFINED ? PROBLEM_UNCONFINED : PROBLEM_MALFORMED);
+	return true;
 }
 
 static bool job_start(struct file_loader *loader, struct job *job)
 {
+	const struct path_record *record = &job->request.record;
+	AUTO(memory_release) char *path = path_record_inner(record);
+	AUTO(fd_release) int link = debug_finder_connect(&loader->debug_finder, path);
+
 	job->output = memfd_create("stacklog-tables", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	return job->output >= 0 &&
-	       !error_report(helper_start_with(FILE_HELPER_JOB, job->output, &job->helper)) &&
-	       send(job->helper.socket, &job->request, request_size(&job->request.record),
-		    MSG_NOSIGNAL) > 0 &&
+
+	const struct helper_message request = {
+		.kind = FILE_REQUEST,
+		.bytes = cursor_over(&job->request, request_size(record)),
+		.fd_count = loader->options.matcher < 0 ? FILE_FD_MATCHER : FILE_FDS,
+		.fds = { [FILE_FD_OUTPUT] = job->output,
+			 [FILE_FD_DEBUG_LINK] = link,
+			 [FILE_FD_MATCHER] = loader->options.matcher },
+	};
+
+	return job->output >= 0 && !error_report(helper_start(&file_helper_job, &job->helper)) &&
+	       helper_send(job->helper.socket, &request) &&
 	       epoll_ctl(loader->options.poll_fd, EPOLL_CTL_ADD, job->helper.socket,
-			 &(struct epoll_event){ EPOLLIN }) == 0;
+			 &(struct epoll_event){ .events = EPOLLIN }) == 0;
 }
 
 /* What the helpers on one file's device are doing. */
@@ -194,40 +245,47 @@ static struct device_load device_load(const struct file_loader *loader, const st
 		if (job->request.record.identity.device != record->identity.device)
 			continue;
 		load.all++;
-		load.slow += job_is_slow(job, now_ms);
+		load.slow += job_has_taken(job, SLOW_MS, now_ms);
 		load.stuck += job->stage == STAGE_STUCK;
 		load.file_is_stuck |= job->request.record.id == record->id;
 	}
 	return load;
 }
 
-static void start_queued(struct file_loader *loader, int64_t now_ms)
+/*
+ * No helper is at work on it, though it has not been shown to hang. One that is slow says little
+ * about its device, since it may be looking for a debug file elsewhere.
+ */
+static bool device_is_neglected(struct device_load load)
+{
+	return load.all == load.slow && load.slow <= 1;
+}
+
+static void start_queued(struct file_loader *loader, bool only_neglected, int64_t now_ms)
 {
 	int busy = 0, all = 0;
 	struct job *job, *next;
 
 	for (job = loader->running; job; job = job->next, all++)
-		busy += !job_is_slow(job, now_ms);
+		busy += !job_has_taken(job, SLOW_MS, now_ms);
 	DL_FOREACH_SAFE(loader->queued, job, next) {
-		if (busy >= BUSY_HELPERS || all >= MOST_HELPERS)
+		if (busy >= (only_neglected ? 2 : 1) * BUSY_HELPERS || all >= MOST_HELPERS)
 			break;
 
 		struct device_load load = device_load(loader, job, now_ms);
-		/*
-		 * Another helper would only stick as well. One that is stuck says little about its
-		 * device, since it may have been looking for a debug file elsewhere.
-		 */
+		/* Another helper would only stick as well. */
 		bool is_stuck = load.file_is_stuck || load.stuck == DEVICE_HELPERS;
+		bool has_room = only_neglected ? device_is_neglected(load)
+					       : load.all < DEVICE_HELPERS && all < SHARED_HELPERS;
 
-		if (!is_stuck && load.all == DEVICE_HELPERS)
+		if (!is_stuck && !has_room)
 			continue;
 		if (is_stuck || !job_start(loader, job)) {
-			report_failure(loader, job,
-				       is_stuck ? PROBLEM_STALLED : PROBLEM_UNREADABLE);
+			report_failure(loader, job, is_stuck ? PROBLEM_STALLED : PROBLEM_NO_HELPER);
 			job_remove(&loader->queued, job);
 			continue;
 		}
-		job->stage = STAGE_OPENING;
+		job_enter(job, job->request.takes_turns ? STAGE_OPENING : STAGE_PARSING, now_ms);
 		DL_DELETE(loader->queued, job);
 		DL_APPEND(loader->running, job);
 		busy++;
@@ -235,42 +293,39 @@ static void start_queued(struct file_loader *loader, int64_t now_ms)
 	}
 }
 
-static void job_let_parse(struct job *job, int64_t now_ms)
-{
-	send(job->helper.socket, "", 1, MSG_NOSIGNAL);
-	job->stage = STAGE_PARSING;
-	job->parsing_since_ms = now_ms;
-}
-
 /* Large files take turns in order of arrival, but those on a device that is slow go last. */
-static void let_parse(struct file_loader *loader, int64_t now_ms)
+static void give_turn(struct file_loader *loader, int64_t now_ms)
 {
 	struct job *first = NULL, *first_on_slow_device = NULL;
-	bool large_is_parsing = false;
 
 	for (struct job *job = loader->running; job; job = job->next) {
-		if (job->stage != STAGE_OPENING)
-			large_is_parsing |= job_is_large(job) && !job_is_slow(job, now_ms);
-		else if (!job_is_large(job))
-			job_let_parse(job, now_ms);
-		else if (device_load(loader, job, now_ms).slow)
+		if (job->request.takes_turns && job->stage == STAGE_PARSING &&
+		    !job_has_taken(job, SLOW_MS, now_ms))
+			return;
+		if (job->stage != STAGE_WAITING)
+			continue;
+		if (device_load(loader, job, now_ms).slow)
 			first_on_slow_device = first_on_slow_device ?: job;
 		else
 			first = first ?: job;
 	}
-	if (!large_is_parsing && (first || first_on_slow_device))
-		job_let_parse(first ?: first_on_slow_device, now_ms);
+	first = first ?: first_on_slow_device;
+	if (first) {
+		helper_send(first->helper.socket, &(struct helper_message){ .kind = FILE_PARSE });
+		job_enter(first, STAGE_PARSING, now_ms);
+	}
 }
 
-void file_loader_service(struct file_loader *loader)
+void file_loader_service(struct file_loader *loader, int64_t now_ms)
 {
-	int64_t now_ms = clock_monotonic_ms();
 	struct job *job, *next;
 
 	DL_FOREACH_SAFE(loader->running, job, next) {
 		if (job_collect(loader, job, now_ms))
 			job_remove(&loader->running, job);
 	}
-	start_queued(loader, now_ms);
-	let_parse(loader, now_ms);
+	/* Neglected devices go first, so that those that hang cannot take every free place. */
+	start_queued(loader, true, now_ms);
+	start_queued(loader, false, now_ms);
+	give_turn(loader, now_ms);
 }

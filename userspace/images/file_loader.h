@@ -14,6 +14,7 @@ struct loaded_file {
 
 struct file_loader_options {
 	uint64_t table_limit, symbol_limit; /* For one file. */
+	int matcher;                        /* From sampler_file_matcher(), or -1. */
 	int poll_fd; /* An epoll set that is to be readable when file_loader_service() has work. */
 	void (*done)(void *context, const struct loaded_file *file);
 	void *context;
@@ -28,5 +29,5 @@ void file_loader_destroy(struct file_loader *loader);
  * One before it has the state FILE_PENDING, and only its answer's runtime is of use.
  */
 void file_loader_add(struct file_loader *loader, const struct path_record *record);
-/* Never blocks. */
-void file_loader_service(struct file_loader *loader);
+/* Never blocks. @now_ms is monotonic. */
+void file_loader_service(struct file_loader *loader, int64_t now_ms);

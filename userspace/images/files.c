@@ -165,7 +165,7 @@ static void take_loaded(void *context, const struct loaded_file *loaded)
 	sampler_publish_file(files->sampler, file->id, &file->entry);
 
 	/* The next process that maps it may be there to open it through, so ask again at once. */
-	if (file->problem == PROBLEM_UNREADABLE || file->problem == PROBLEM_STALLED) {
+	if (problem_left_file_unread(file->problem)) {
 		retry_after(files, file, RETRY_STEP_MS * ((1LL << file->failures) - 1));
 		file->failures += file->failures < MOST_RETRY_DOUBLINGS;
 	}
@@ -181,6 +181,7 @@ struct files *files_create(const struct capture_settings *settings, struct sampl
 	const struct file_loader_options options = {
 		.table_limit = settings->frame_pointers_only ? 0 : settings->table_bytes / 2,
 		.symbol_limit = settings->symbol_bytes / 2,
+		.matcher = sampler_file_matcher(sampler),
 		.poll_fd = poll_fd,
 		.done = take_loaded,
 		.context = files,
@@ -286,7 +287,7 @@ void files_service(struct files *files, int64_t needed_since_ms)
 	files->needed_since_ms =
 		needed_since_ms - LATELY_MS < lately_ms ? needed_since_ms - LATELY_MS : lately_ms;
 	files->now_ms = clock_monotonic_ms();
-	file_loader_service(files->loader);
+	file_loader_service(files->loader, files->now_ms);
 	if (files->now_ms >= files->next_retry_ms)
 		withdraw_for_retry(files);
 	while (HASH_COUNT(files->by_id) > MOST_FILES && evict_one(files))

@@ -23,7 +23,7 @@ enum image_kind {
 /* What keeps an image from giving whole, named stacks. */
 enum image_problem {
 	PROBLEM_NONE,
-	PROBLEM_UNREADABLE, /* Gone, replaced or forbidden before it could be opened. */
+	PROBLEM_UNREADABLE, /* In old stores, for any of PROBLEM_GONE to PROBLEM_NO_HELPER. */
 	PROBLEM_STALLED,
 	PROBLEM_MALFORMED,
 	PROBLEM_TABLE_LIMIT,
@@ -33,8 +33,21 @@ enum image_problem {
 	PROBLEM_HIDDEN_KALLSYMS,
 	PROBLEM_RUNTIME_VERSION,
 	PROBLEM_RUNTIME_BUILD, /* The version is known, but not as it was configured. */
+	PROBLEM_GONE,
+	PROBLEM_CHANGED,
+	PROBLEM_FORBIDDEN,
+	PROBLEM_IO_ERROR,
+	PROBLEM_NO_HELPER,
+	PROBLEM_UNCONFINED,
 	IMAGE_PROBLEMS,
 };
+
+/* Whether the agent got no bytes of the file, so that another attempt may do better. */
+static inline bool problem_left_file_unread(enum image_problem problem)
+{
+	return problem == PROBLEM_UNREADABLE || problem == PROBLEM_STALLED ||
+	       (problem >= PROBLEM_GONE && problem <= PROBLEM_UNCONFINED);
+}
 
 /* Stack ids below STACK_ROOTS hold no frame. The root of a stack says how its walk ended. */
 enum stack_root {

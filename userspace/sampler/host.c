@@ -8,6 +8,7 @@
 
 #include "base/io.h"
 #include "base/memory.h"
+#include "sandbox/helper.h"
 
 #define VERSION(major, minor, patch) ((long)(major) << 32 | (long)(minor) << 16 | (patch))
 
@@ -136,6 +137,26 @@ static struct error *check_file_access(void)
 		"grant CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_CHECKPOINT_RESTORE");
 }
 
+static struct error *check_sandbox(void)
+{
+	struct error *err = sandbox_try(helper_user());
+
+	if (!err)
+		return NULL;
+	return error_remedy(
+		error_wrap(err, "helpers cannot be confined, so no program is read or named"),
+		"allow the system calls seccomp, prctl, capset, setgroups, setresgid and "
+		"setresuid");
+}
+
+static struct error *check_helper_user(void)
+{
+	if (sandbox_can_change_user())
+		return NULL;
+	return error_new("helpers are confined, but keep this user instead of becoming nobody; "
+			 "grant CAP_SETUID and CAP_SETGID");
+}
+
 const struct host_check host_checks[] = {
 	{ "kernel version", check_age, HOST_REQUIRED },
 	{ "kernel fixes", check_freeze, HOST_OVERRIDABLE },
@@ -143,6 +164,8 @@ const struct host_check host_checks[] = {
 	{ "lockdown", check_lockdown, HOST_REQUIRED },
 	{ "privilege", check_privilege, HOST_REQUIRED },
 	{ "access to programs", check_file_access, HOST_ADVISED },
+	{ "sandbox", check_sandbox, HOST_ADVISED },
+	{ "user of helpers", check_helper_user, HOST_ADVISED },
 };
 
 const size_t host_check_count = COUNT_OF(host_checks);

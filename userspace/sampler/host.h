@@ -11,7 +11,7 @@ struct host_check {
 	enum {
 		HOST_REQUIRED,
 		HOST_OVERRIDABLE, /* By --allow-unsafe-kernel. */
-		HOST_ADVISED,     /* Recording works without it, with fewer names. */
+		HOST_ADVISED,     /* Recording works without it, though less well. */
 	} need;
 };
 

@@ -307,6 +307,11 @@ int sampler_program(const struct sampler *sampler)
 	return bpf_program__fd(sampler->bpf->progs.stacklog_sample);
 }
 
+int sampler_file_matcher(const struct sampler *sampler)
+{
+	return bpf_program__fd(sampler->bpf->progs.stacklog_match);
+}
+
 int sampler_ring_fd(const struct sampler *sampler)
 {
 	return bpf_map__fd(sampler->bpf->maps.ring);

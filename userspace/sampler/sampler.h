@@ -19,6 +19,8 @@ void sampler_destroy(struct sampler *sampler);
 DEFINE_RELEASE(sampler, sampler_destroy)
 
 int sampler_program(const struct sampler *sampler);
+/* The program that file_match() runs. */
+int sampler_file_matcher(const struct sampler *sampler);
 /* For edge-triggered polling: it fires only when the sampler cannot wait for the timer. */
 int sampler_ring_fd(const struct sampler *sampler);
 /* Returns whether the ring was emptied, and the reader did not stop first. */

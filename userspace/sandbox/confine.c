@@ -43,7 +43,7 @@ bool sandbox_can_change_user(void)
 	return user == CAP_SET && group == CAP_SET;
 }
 
-static struct error *drop_privilege(uid_t id)
+struct error *sandbox_drop_privilege(uid_t id)
 {
 	if (sandbox_can_change_user() &&
 	    (setgroups(0, NULL) || setresgid(id, id, id) || setresuid(id, id, id)))
@@ -95,7 +95,7 @@ struct error *sandbox_confine(uid_t id, struct sandbox_limits limits)
 	/* Unlike the address space, this leaves out files that are mapped only to be read. */
 	lower_limit(RLIMIT_DATA, limits.memory_bytes);
 	lower_limit(RLIMIT_CPU, limits.cpu_seconds);
-	return drop_privilege(id) ?: filter_calls();
+	return sandbox_drop_privilege(id) ?: filter_calls();
 }
 
 void sandbox_limit_output(size_t bytes)

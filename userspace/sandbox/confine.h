@@ -14,11 +14,13 @@ struct sandbox_limits {
 };
 
 /*
- * Becomes the user and group @id, gives up every capability, and filters out each system call that
- * takes a path or reaches another process. What is left is to compute, and to use the descriptors
- * that it holds or is sent. If this fails, the caller must exit.
- *
- * A process that was not granted CAP_SETUID and CAP_SETGID keeps its user, and loses the rest.
+ * Becomes the user and group @id, and gives up every capability for good. A process that was not
+ * granted CAP_SETUID and CAP_SETGID keeps its user. If this fails, the caller must exit.
+ */
+struct error *sandbox_drop_privilege(uid_t id);
+/*
+ * Does that, and filters out each system call that takes a path or reaches another process. What is
+ * left is to compute, and to use the descriptors that it holds or is sent.
  */
 struct error *sandbox_confine(uid_t id, struct sandbox_limits limits);
 /* Limits the size of any file that this process writes, for good. It works in the sandbox. */

@@ -14,7 +14,6 @@
 #define HELPER_FLAG "--helper"
 
 enum {
-	FIRST_UNUSED_FD = HELPER_EXTRA_FD + 1,
 	NOBODY = 65534,
 };
 
@@ -36,7 +35,7 @@ uid_t helper_user(void)
 	return id;
 }
 
-static int spawn(const char *job, int socket, int extra_fd, pid_t *pid)
+static int spawn(const char *job, int socket, pid_t *pid)
 {
 	AUTO(memory_release) char *user = string_format("%u", helper_user());
 	char *const argv[] = { "stacklogd", HELPER_FLAG, (char *)job, user, NULL };
@@ -46,18 +45,11 @@ static int spawn(const char *job, int socket, int extra_fd, pid_t *pid)
 	sigset_t none;
 
 	posix_spawn_file_actions_init(&actions);
-	/* By way of a spare number, since either descriptor may sit where the other must go. */
-	int spare = (socket > extra_fd ? socket : extra_fd) + FIRST_UNUSED_FD;
-
-	posix_spawn_file_actions_adddup2(&actions, socket, spare);
-	posix_spawn_file_actions_adddup2(&actions, extra_fd < 0 ? socket : extra_fd,
-					 HELPER_EXTRA_FD);
-	posix_spawn_file_actions_adddup2(&actions, spare, HELPER_SOCKET);
+	posix_spawn_file_actions_adddup2(&actions, socket, HELPER_SOCKET);
 	/* A helper that is stuck for good must not hold our caller's pipes open. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-	posix_spawn_file_actions_addclosefrom_np(&actions,
-						 extra_fd < 0 ? HELPER_EXTRA_FD : FIRST_UNUSED_FD);
+	posix_spawn_file_actions_addclosefrom_np(&actions, HELPER_SOCKET + 1);
 
 	/* In a group of its own, it survives the Ctrl-C after which the agent still needs it. */
 	sigemptyset(&none);
@@ -74,11 +66,6 @@ static int spawn(const char *job, int socket, int extra_fd, pid_t *pid)
 
 struct error *helper_start(const struct helper_job *job, struct helper *out)
 {
-	return helper_start_with(job->name, -1, out);
-}
-
-struct error *helper_start_with(const char *job, int extra_fd, struct helper *out)
-{
 	AUTO(fd_release) int ours = -1;
 	AUTO(fd_release) int theirs = -1;
 	struct error *err = helper_connect(&ours, &theirs);
@@ -86,7 +73,7 @@ struct error *helper_start_with(const char *job, int extra_fd, struct helper *ou
 		return err;
 
 	pid_t pid;
-	int number = spawn(job, theirs, extra_fd, &pid);
+	int number = spawn(job->name, theirs, &pid);
 
 	if (number)
 		return error_os(number, "starting a helper");
@@ -112,12 +99,22 @@ void helper_stop(struct helper *helper)
 	fd_release(&helper->socket);
 }
 
+static struct error *cut_down(const struct helper_job *job, uid_t user)
+{
+	if (job->rights == HELPER_PRIVILEGED)
+		return NULL;
+	return job->rights == HELPER_OPENS_PUBLIC_FILES ? sandbox_drop_privilege(user)
+							: sandbox_confine(user, job->limits);
+}
+
 static int run_job(const struct helper_job *job, uid_t user)
 {
 	AUTO(memory_release) char *name = string_format("stacklogd-%s", job->name);
 
 	prctl(PR_SET_NAME, name);
-	if (!job->is_privileged && error_report(sandbox_confine(user, job->limits))) {
+	if (job->prepare && !job->prepare())
+		return EXIT_FAILURE;
+	if (error_report(cut_down(job, user))) {
 		helper_send(HELPER_SOCKET,
 			    &(struct helper_message){ .kind = HELPER_KIND_UNCONFINED });
 		return EXIT_FAILURE;

@@ -1,7 +1,8 @@
 /*
  * The one protocol between the agent and its helpers, and among helpers. A message is one packet
  * of a SOCK_SEQPACKET socket: a kind, some bytes, and perhaps descriptors. Each job defines its
- * own kinds and what their bytes mean. The agent's sockets never block, and a helper's do.
+ * own kinds and what their bytes mean. The agent's sockets never block, and a helper's do. The
+ * kernel's default socket buffer has room for a message of 128 KiB.
  */
 #pragma once
 
@@ -9,8 +10,7 @@
 #include "base/error.h"
 
 enum {
-	HELPER_MOST_FDS = 2,
-	HELPER_MOST_BYTES = 128 << 10,
+	HELPER_MOST_FDS = 3,
 };
 
 /* The only kind that no job may use: the last words of a helper that could not be confined. */

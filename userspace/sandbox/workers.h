@@ -1,4 +1,4 @@
-/* For a privileged helper, which opens files: serves each request on a thread that may hang. */
+/* For a helper that opens files: serves each request on a thread that may hang. */
 #pragma once
 
 #include "sandbox/message.h"

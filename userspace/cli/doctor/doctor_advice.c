@@ -4,8 +4,26 @@
 
 static const struct advice problems[IMAGE_PROBLEMS] = {
 	[PROBLEM_UNREADABLE] = { "the file was gone, changed or forbidden when the agent looked",
-				 "keep it for a second after it starts; give the agent "
-				 "CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_CHECKPOINT_RESTORE" },
+				 "record it again; the agent now tells these apart" },
+	[PROBLEM_GONE] = { "the file was deleted, replaced or unmounted, and its process had let "
+			   "go "
+			   "of it, before the agent could open it",
+			   "keep the file, or its process, for a second after it starts" },
+	[PROBLEM_CHANGED] = { "the file was written to after it was mapped",
+			      "install a new build under another name and rename it into place, or "
+			      "restart the process" },
+	[PROBLEM_FORBIDDEN] = { "the agent was not allowed to open the file",
+				"give the agent CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and "
+				"CAP_CHECKPOINT_RESTORE; mount FUSE with allow_other; or see the "
+				"log of AppArmor or SELinux" },
+	[PROBLEM_IO_ERROR] = { "opening the file failed with an error of its file system",
+			       "check that file system, and the kernel's log" },
+	[PROBLEM_NO_HELPER] = { "the agent could not start a helper to read the file",
+				"see the agent's log; raise its limits on processes and open "
+				"files" },
+	[PROBLEM_UNCONFINED] = { "the helper that was to read the file could not be confined",
+				 "the agent's log names the step that failed; let the agent use "
+				 "seccomp and give up its privilege" },
 	[PROBLEM_STALLED] = { "the file could not be read in time",
 			      "if it is large and was new, nothing; else check its file system, or "
 			      "run it from a local disk" },
@@ -28,9 +46,9 @@ static bool problem_explains(const struct finding *finding)
 	/* These say nothing about the file in which the stack happens to end. */
 	if (finding->root == ROOT_DAMAGED || finding->root == ROOT_TOO_DEEP)
 		return false;
+	if (problem_left_file_unread(finding->problem))
+		return true;
 	switch (finding->problem) {
-	case PROBLEM_UNREADABLE:
-	case PROBLEM_STALLED:
 	case PROBLEM_MALFORMED:
 	case PROBLEM_NOT_64_BIT:
 		return true;

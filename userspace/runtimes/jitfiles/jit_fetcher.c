@@ -143,5 +143,5 @@ static int run(void)
 }
 
 const struct helper_job jit_fetcher_job = { .name = "jit-fetcher",
-					    .is_privileged = true,
+					    .rights = HELPER_PRIVILEGED,
 					    .run = run };

@@ -120,9 +120,7 @@ static bool adopt(struct jit_files *files, struct jit_file *file, const struct j
 	if (file->fd >= 0 && is_same_file(file->fd, path))
 		return true;
 
-	AUTO(memory_release) char *link = string_format("/proc/self/fd/%d", path);
-	/* Without O_NONBLOCK, the owner of a lease could make this wait. */
-	int fd = is_trusted(path, process) ? open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	int fd = is_trusted(path, process) ? io_reopen(path) : -1;
 
 	if (fd < 0) {
 		refuse(files, file);
