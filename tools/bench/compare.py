@@ -1,6 +1,7 @@
 """Measures stacklog beside perf, bpftrace and the floor. docs/performance.md has the method."""
 import reading_cost
 import recording_cost
+import runtime_cost
 import sampling_cost
 from lab import run_measures
 from tables import print_targets
@@ -9,6 +10,8 @@ if __name__ == "__main__":
     run_measures(__doc__, {
         "deep": sampling_cost.deep,
         "python": sampling_cost.python,
+        "runtimes": runtime_cost.bpf_time,
+        "together": runtime_cost.together,
         "mix": recording_cost.mix,
         "server": recording_cost.server,
         "storm": recording_cost.storm,

@@ -40,6 +40,7 @@ class Lab:
     scratch: Path
     rounds: int
     stretch: float
+    program: Path  # The stacklog that is measured. The workloads are always those of `build`.
 
     def directory(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
@@ -68,7 +69,7 @@ class Lab:
                         int(usage.read_text()) * 1024)
 
     def stacklog(self, *arguments: Word) -> Finished:
-        return self.run(self.build / "stacklog", *arguments)
+        return self.run(self.program, *arguments)
 
     def status(self, store: Path) -> Any:
         return json.loads(self.stacklog("status", "--store", store, "--json").text())
@@ -90,7 +91,8 @@ def open_lab(build: Path, rounds: int = 1, stretch: float = 1) -> Iterator[Lab]:
     print(f"{hardware()}; load {os.getloadavg()[0]:.2f} at the start.\n", flush=True)
     # /tmp may be in memory, where a store's syncs would cost nothing.
     with tempfile.TemporaryDirectory(prefix="stacklog-bench-", dir="/var/tmp") as scratch:
-        yield Lab(build.resolve(), Path(scratch), rounds, stretch)
+        yield Lab(build.resolve(), Path(scratch), rounds, stretch,
+                  build.resolve() / "stacklog")
 
 
 def run_measures(description: str, measures: Mapping[str, Callable[[Lab], None]]) -> None:

@@ -16,7 +16,7 @@ SPARE_SECONDS = 300
 
 
 @contextmanager
-def _running(scope: Cgroup, seconds: float, *commands: list[Word]) -> Iterator[None]:
+def running(scope: Cgroup, seconds: float, *commands: list[Word]) -> Iterator[None]:
     for command in commands:
         scope.start("timeout", seconds + SPARE_SECONDS, *command)
     yield
@@ -30,7 +30,7 @@ def _repeated(lab: Lab, *command: Word) -> list[Word]:
 
 
 def mix(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[None]:
-    return _running(
+    return running(
         scope, seconds,
         ["env", f"TMPDIR={lab.scratch}", *_repeated(
             lab, "/usr/bin/g++", "-O2", SOURCES / "compiled.cc", "-o", lab.scratch / "compiled")],
@@ -40,13 +40,13 @@ def mix(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[None]
 
 
 def storm(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[None]:
-    return _running(scope, seconds, _repeated(lab, "/bin/true"), _repeated(lab, "/bin/ls", "/"))
+    return running(scope, seconds, _repeated(lab, "/bin/true"), _repeated(lab, "/bin/ls", "/"))
 
 
 def python(lab: Lab, scope: Cgroup, seconds: float) -> AbstractContextManager[None]:
     forever = "import interpreted\nwhile True: interpreted.main()"
     command: list[Word] = ["env", f"PYTHONPATH={SOURCES}", sys.executable, "-B", "-c", forever]
-    return _running(scope, seconds, *[command] * CPUS)
+    return running(scope, seconds, *[command] * CPUS)
 
 
 def deep(program: str, depth: int) -> Load:
@@ -55,7 +55,7 @@ def deep(program: str, depth: int) -> Load:
         # bpftrace's cache of symbols is right only if the copies have the same addresses.
         command: list[Word] = ["setarch", "--addr-no-randomize", lab.build / "bench" / program,
                                depth, 1, 10 ** 9]
-        return _running(scope, seconds, *[command] * CPUS)
+        return running(scope, seconds, *[command] * CPUS)
     return load
 
 
@@ -79,7 +79,7 @@ def server(lab: Lab, scope: Cgroup, seconds: float) -> Iterator[None]:
     settings = (SOURCES / "nginx.conf").read_text()
     (root / "nginx.conf").write_text(settings.replace("@PORT@", str(port)))
     nginx: list[Word] = ["nginx", "-e", "stderr", "-p", root, "-c", "nginx.conf"]
-    with _running(scope, seconds, nginx), Cgroup() as client:
+    with running(scope, seconds, nginx), Cgroup() as client:
         while scope.is_running() and not _is_listening(port):
             time.sleep(0.01)
         client.start("wrk", "--threads=1", "--connections=16", "--header=Accept-Encoding: gzip",

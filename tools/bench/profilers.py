@@ -106,7 +106,7 @@ class Stacklog(Profiler):
     ready_text = "recording to"
 
     def command(self) -> list[Word]:
-        return [self.lab.build / "stacklog", "record", "--store", self.data,
+        return [self.lab.program, "record", "--store", self.data,
                 "--cgroup", self.scope.path, "--frequency", self.frequency, *self.flags]
 
     def read(self) -> Reading:

@@ -16,7 +16,7 @@ SAMPLES = 40_000
 RECORDED_SECONDS = 5
 
 
-def _record_mix(lab: Lab, kind: type[Profiler]) -> Path:
+def record_mix(lab: Lab, kind: type[Profiler]) -> Path:
     seconds = RECORDED_SECONDS * lab.stretch
     frequency = SAMPLES // RECORDED_SECONDS // min(CPUS, 4)
     with Cgroup() as scope, kind(lab, scope, frequency) as profiler:
@@ -42,30 +42,30 @@ def _slowdown(runs: list[Finished], bases: list[Finished]) -> list[float]:
 
 
 def report(lab: Lab) -> None:
-    data, store = _record_mix(lab, Perf), lab.directory()
+    data, store = record_mix(lab, Perf), lab.directory()
     script = lab.run("perf", "script", "--input", data, "--no-inline").output
     lab.stacklog("import", "--format", "perf-script", "--store", store,
                  script.rename(data.with_name("script")))
     samples = lab.status(store)["samples"]
     theirs, ours = _time(lab, f"A report on the same {samples:,} samples of perf -g", {
         "`perf report --stdio`": ["perf", "report", "--stdio", "--no-inline", "--input", data],
-        "`stacklog report`": [lab.build / "stacklog", "report", "--store", store]})
+        "`stacklog report`": [lab.program, "report", "--store", store]})
     note_target("Speed of `report`", _slowdown(theirs, ours), "× perf", least=10)
 
 
-def _synthesize(lab: Lab, recorded: Path, hours: int, cores: int) -> Path:
+def synthesize(lab: Lab, recorded: Path, hours: int, cores: int) -> Path:
     store = lab.directory()
-    lab.run(lab.build / "synthetic_store", recorded, store, hours, cores)
+    lab.run(lab.program.with_name("synthetic_store"), recorded, store, hours, cores)
     return store
 
 
 def _top(lab: Lab, store: Path, *arguments: Word) -> list[Word]:
-    return [lab.build / "stacklog", "top", "--store", store, *arguments]
+    return [lab.program, "top", "--store", store, *arguments]
 
 
 def day(lab: Lab) -> None:
     hours = max(1, round(24 * lab.stretch))
-    store = _synthesize(lab, _record_mix(lab, Stacklog), hours, 16)
+    store = synthesize(lab, record_mix(lab, Stacklog), hours, 16)
     samples, size = map(lab.status(store).get, ["samples", "bytes"])
     whole = _top(lab, store, "--since", f"{hours + 1}h")
     title = f"{hours} synthetic hours of 16 busy cores: {samples:,} samples, {size >> 20:,} MB"
@@ -77,8 +77,8 @@ def day(lab: Lab) -> None:
 
 
 def history(lab: Lab) -> None:
-    recorded, weeks = _record_mix(lab, Stacklog), max(11, round(14 * 24 * lab.stretch))
-    stores = {hours: _synthesize(lab, recorded, hours, 1) for hours in (1, 10, weeks)}
+    recorded, weeks = record_mix(lab, Stacklog), max(11, round(14 * 24 * lab.stretch))
+    stores = {hours: synthesize(lab, recorded, hours, 1) for hours in (1, 10, weeks)}
     commands = {}
     for hours in 1, 10, weeks:
         commands[f"`top`, all of {hours} h"] = _top(lab, stores[hours], "--since", f"{hours + 2}h")

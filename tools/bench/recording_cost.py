@@ -13,6 +13,10 @@ from tables import note_target, print_table, ratios, spread
 
 PROFILERS: list[type[Profiler]] = [Stacklog, Perf, PerfDwarf, Bpftrace, Floor]
 WORKLOADS: dict[str, loads.Load] = {"mix": loads.mix, "server": loads.server}
+# Each with its seconds and its frequency, which is high, so that seconds give as many samples as
+# minutes do at the default.
+RECORDINGS: dict[str, tuple[loads.Load, float, int]] = {
+    "mix": (loads.mix, 7, 2499), "server": (loads.server, 4, 4999), "storm": (loads.storm, 2, 4999)}
 DEFAULT_FREQUENCY = 49
 DEFAULT_FLUSH_MS = 5000
 SIZE_SAMPLES = 40_000
@@ -41,8 +45,8 @@ class Cost:
         return 1e6 * seconds / self.reading.tally.samples
 
 
-def _record(lab: Lab, kind: type[Profiler], load: loads.Load, seconds: float,
-            frequency: int) -> Cost:
+def record(lab: Lab, kind: type[Profiler], load: loads.Load, seconds: float,
+           frequency: int) -> Cost:
     with Cgroup() as scope, kind(lab, scope, frequency) as profiler:
         start_seconds = profiler.cgroup.cpu_seconds()
         with load(lab, scope, seconds):
@@ -54,12 +58,12 @@ def _record(lab: Lab, kind: type[Profiler], load: loads.Load, seconds: float,
                     profiler.read())
 
 
-def _compare(lab: Lab, title: str, load: loads.Load, seconds: float, frequency: int) -> None:
-    """The frequency is high, so that seconds give as many samples as minutes do at the default."""
+def _compare(lab: Lab, title: str) -> None:
+    load, seconds, frequency = RECORDINGS[title]
     seconds *= lab.stretch
     costs = defaultdict(list)
     for kind in lab.interleaved(PROFILERS):
-        costs[kind].append(_record(lab, kind, load, seconds, frequency))
+        costs[kind].append(record(lab, kind, load, seconds, frequency))
     shares = {kind: ratios((cost.total_microseconds for cost in costs[kind]),
                            (cost.total_microseconds for cost in costs[PerfDwarf]))
               for kind in PROFILERS}
@@ -78,15 +82,15 @@ def _compare(lab: Lab, title: str, load: loads.Load, seconds: float, frequency: 
 
 
 def mix(lab: Lab) -> None:
-    _compare(lab, "mix", loads.mix, 7, 2499)
+    _compare(lab, "mix")
 
 
 def server(lab: Lab) -> None:
-    _compare(lab, "server", loads.server, 4, 4999)
+    _compare(lab, "server")
 
 
 def storm(lab: Lab) -> None:
-    _compare(lab, "storm", loads.storm, 2, 4999)
+    _compare(lab, "storm")
 
 
 def size(lab: Lab) -> None:
@@ -109,7 +113,8 @@ def size(lab: Lab) -> None:
                 ["Workload", "Samples", "Whole, %", "Bytes a sample"], rows)
 
 
-def _side_by_side(lab: Lab, load: loads.Load) -> list[tuple[float | None, ...]]:
+def side_by_side(lab: Lab, load: loads.Load,
+                 entrants: list[tuple[Lab, type[Profiler]]]) -> list[tuple[float | None, ...]]:
     """At this rate the profilers hardly disturb each other, so all watch the same run."""
     def spent() -> list[tuple[float, float]]:
         return [(each.bpf_seconds(), each.cgroup.cpu_seconds()) for each in profilers]
@@ -117,7 +122,8 @@ def _side_by_side(lab: Lab, load: loads.Load) -> list[tuple[float | None, ...]]:
     seconds = STEADY_SECONDS * lab.stretch
     rows: list[tuple[float | None, ...]] = []
     with Cgroup() as scope, ExitStack() as stack:
-        profilers = [stack.enter_context(kind(lab, scope, DEFAULT_FREQUENCY)) for kind in PROFILERS]
+        profilers = [stack.enter_context(kind(own, scope, DEFAULT_FREQUENCY))
+                     for own, kind in entrants]
         with load(lab, scope, WARM_UP_SECONDS + seconds):
             watch(profilers, WARM_UP_SECONDS)
             began, busy, before = time.monotonic(), scope.cpu_seconds(), spent()
@@ -135,9 +141,9 @@ def _side_by_side(lab: Lab, load: loads.Load) -> list[tuple[float | None, ...]]:
 
 
 def steady(lab: Lab) -> None:
-    rounds = defaultdict(list)
+    rounds, entrants = defaultdict(list), [(lab, kind) for kind in PROFILERS]
     for title in lab.interleaved(list(WORKLOADS)):
-        for kind, row in zip(PROFILERS, _side_by_side(lab, WORKLOADS[title])):
+        for kind, row in zip(PROFILERS, side_by_side(lab, WORKLOADS[title], entrants)):
             rounds[title, kind].append(row)
     print_table(
         f"Left on: percent of a busy core at {DEFAULT_FREQUENCY} Hz, after warm-up",

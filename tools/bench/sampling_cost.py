@@ -14,7 +14,6 @@ from tables import note_target, print_table, ratios, spread
 
 FREQUENCY = 99
 FRAMES = 34
-WARM_UP_SECONDS = 0.7
 
 
 @dataclass(frozen=True)
@@ -23,13 +22,14 @@ class Case:
     kind: type[Profiler]
     load: loads.Load
     flags: tuple[str, ...] = ()
+    warm_up_seconds: float = 0.7
 
 
-def _time_samples(lab: Lab, case: Case) -> tuple[float, Tally]:
+def time_samples(lab: Lab, case: Case) -> tuple[float, Tally]:
     seconds = 3 * lab.stretch
     with Cgroup() as scope, case.kind(lab, scope, FREQUENCY, *case.flags) as profiler:
-        with case.load(lab, scope, WARM_UP_SECONDS + seconds):
-            time.sleep(WARM_UP_SECONDS)
+        with case.load(lab, scope, case.warm_up_seconds + seconds):
+            time.sleep(case.warm_up_seconds)
             bpf, busy = profiler.bpf_seconds(), scope.cpu_seconds()
             time.sleep(seconds)
             bpf, busy = profiler.bpf_seconds() - bpf, scope.cpu_seconds() - busy
@@ -41,7 +41,7 @@ def _compare(lab: Lab, title: str, cases: list[Case]) -> list[list[float]]:
     """Returns each case's ratios to the first."""
     times, tallies = defaultdict(list), defaultdict(list)
     for case in lab.interleaved(cases):
-        microseconds, tally = _time_samples(lab, case)
+        microseconds, tally = time_samples(lab, case)
         times[case].append(microseconds)
         tallies[case].append(tally)
     base = times[cases[0]]
@@ -72,7 +72,7 @@ def python(lab: Lab) -> None:
         Case("stacklog, with Python frames", Stacklog, loads.python)])
 
 
-def _first_sample_ms(lab: Lab, scope: Cgroup, kind: type[Profiler]) -> float:
+def first_sample_ms(lab: Lab, scope: Cgroup, kind: type[Profiler]) -> float:
     flags = [] if kind is Stacklog else ["--clockid=monotonic"]
     with kind(lab, scope, 49, *flags) as profiler:
         time.sleep(0.3)
@@ -91,7 +91,7 @@ def start(lab: Lab) -> None:
     with Cgroup() as scope:
         scope.start(lab.build / "bench/deep", FRAMES, 1, lab.rounds * 60_000)
         for kind in lab.interleaved(kinds):
-            delays[kind].append(_first_sample_ms(lab, scope, kind))
+            delays[kind].append(first_sample_ms(lab, scope, kind))
     print_table("From exec to the first sample, at 49 Hz", ["Profiler", "ms"],
                 ([kind.name, spread(delays[kind])] for kind in kinds))
     note_target("Start to first sample", delays[Stacklog], " ms", most=300)

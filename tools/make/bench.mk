@@ -1,5 +1,6 @@
 # Benchmarks, which need root and an idle machine: see docs/performance.md.
 #   make bench BENCH="--rounds 5 deep mix"
+#   make bench-against BENCH=../release/build
 
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,deep deep-fp floor storm) $(BUILD)/synthetic_store
 FLOOR_SKELETON := $(BUILD)/generated/floor.skel.h
@@ -10,9 +11,12 @@ define run_benchmark
 @tools/as-root /usr/bin/python3 -B tools/bench/$(1).py --build $(BUILD) $(BENCH)
 endef
 
-.PHONY: bench bench-scale bench-soak bench-build
+.PHONY: bench bench-against bench-scale bench-soak bench-build
 bench:
 	$(call run_benchmark,compare)
+
+bench-against:
+	$(call run_benchmark,against)
 
 bench-scale:
 	$(call run_benchmark,scale)
