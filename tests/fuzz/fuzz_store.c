@@ -70,12 +70,13 @@ static struct error *check_sums(void *context, const struct store_sums *sums)
 	return NULL;
 }
 
-static struct error *scan(const char *path, struct window window, enum store_detail detail)
+static struct error *scan(const char *path, struct window window, enum store_detail detail,
+			  const char *event)
 {
 	AUTO(store_release) struct store *store = NULL;
 	const struct profile *profile;
 	struct store_visitor visitor = { &profile, check_profile, .samples = check_samples,
-					 .sums = check_sums };
+					 .sums = check_sums, .event = event };
 	struct store_counts counts;
 
 	return store_open(path, &store)
@@ -133,7 +134,8 @@ static bool build_block(struct cursor *in, struct buffer *segment, struct buffer
 			buffer_append(&draft.columns[i], column.at, column.left);
 	}
 	header.kind = kind % 16;
-	header.tag = kind / 16;
+	header.tag = kind / 16 % 4;
+	header.event = kind / 64;
 	if (header.kind == BLOCK_SUMS)
 		decode_as_sums(&draft, header.span);
 	if (header.kind == KIND_RAW)
@@ -167,12 +169,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(memory_release)
 	char *slice = write_file(path, (struct store_file){ FILE_OPEN, 1 }, &segment);
 
-	error_free(scan(slice, WINDOW_ALL, STORE_TOTALS));
+	error_free(scan(slice, WINDOW_ALL, STORE_TOTALS, NULL));
 	error_free(follow(path));
 	error_free(recover(path));
-	error_free(
-		scan(path, (struct window){ MADE_START_MS + 100, INT64_MAX }, STORE_EACH_SAMPLE));
-	error_free(scan(path, WINDOW_ALL, STORE_TOTALS));
+	error_free(scan(path, (struct window){ MADE_START_MS + 100, INT64_MAX }, STORE_EACH_SAMPLE,
+			NULL));
+	error_free(scan(path, WINDOW_ALL, STORE_TOTALS, NULL));
+	error_free(scan(path, WINDOW_ALL, STORE_TOTALS, "faults"));
 	return 0;
 }
 
@@ -186,7 +189,7 @@ static void describe_file(const struct catalog *catalog, const struct store_file
 	require(!block_index_read(fd, 0, &index));
 	array_for_each(block, &index.blocks) {
 		require(block_read(fd, block, &body));
-		buffer_u8(out, block->header.kind);
+		buffer_u8(out, block->header.kind + 64 * block->header.event);
 		buffer_sleb(out, block->header.span.since_ms);
 		buffer_sleb(out, block->header.span.until_ms);
 		for (int i = 0; i < BLOCK_COLUMNS; i++) {
@@ -206,6 +209,12 @@ static void write_seed(uint32_t variety, uint32_t count, bool has_names)
 
 	require(!store_writer_open(path, &made_stream, &(struct store_limits){ 0 }, &writer));
 	if (has_names) {
+		struct sample fault = maker_sample(&maker, store_writer_profile(writer), 0);
+
+		require(!store_writer_add_event(
+			writer, &(struct event_type){ .name = "faults", .kind = EVENT_OTHER },
+			&fault.event));
+		store_writer_add(writer, &fault);
 		maker_add_jit(&maker, writer, MADE_JIT_ADDRESS);
 		store_writer_add_late_name(
 			writer, &(struct late_name){ MADE_PROCESS, MADE_JIT_ADDRESS, 16, 0,

@@ -91,6 +91,15 @@ check_reload() {
 	[[ $(property MainPID) == "$pid" ]]
 }
 
+# The unit cannot make its own directory, so the agent has systemd restart it.
+check_lost_store() {
+	rm -r /var/lib/stacklog
+	wait_until has_logged 'creating the store'
+	wait_until test -e /var/lib/stacklog/stacklog.lock
+	wait_until systemctl is-active stacklog
+	record_service recovered
+}
+
 check_upgrade() {
 	local pid
 	pid=$(property MainPID)
@@ -160,7 +169,7 @@ check_removal() {
 }
 
 if [[ -e booted ]]; then
-	checks=(reboot watchdog push without_sys_admin removal)
+	checks=(reboot watchdog push without_sys_admin lost_store removal)
 else
 	checks=(installation confinement jit reload upgrade)
 fi

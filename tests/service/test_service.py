@@ -47,4 +47,5 @@ def test_package_installs_upgrades_reboots_and_leaves(tmp_path, workload):
     debian.make_disk(dependencies(home / "new.deb"), overlay, disk)
 
     assert boot(disk) == ["installation", "confinement", "jit", "reload", "upgrade"]
-    assert boot(disk) == ["reboot", "watchdog", "push", "without_sys_admin", "removal"]
+    assert boot(disk) == ["reboot", "watchdog", "push", "without_sys_admin", "lost_store",
+                          "removal"]

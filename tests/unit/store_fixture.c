@@ -3,6 +3,7 @@
 #include <ftw.h>
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 const struct stream made_stream = {
 	"example", "6.1.0", "x86_64", "Example CPU", "cpu-clock",
@@ -72,6 +73,21 @@ static int compare_lines(const void *left_pointer, const void *right_pointer)
 void reading_sort(struct reading *reading)
 {
 	array_sort(&reading->lines, compare_lines);
+}
+
+uint64_t reading_digest(struct reading *reading)
+{
+	uint64_t digest = 0;
+
+	reading_sort(reading);
+	array_for_each(line, &reading->lines) {
+		AUTO(memory_release)
+		char *text =
+			string_format("%" PRId64 " %s %s", line->time_ms, line->rest, line->stack);
+
+		digest = XXH64(text, strlen(text), digest);
+	}
+	return digest;
 }
 
 bool reading_equals(const struct reading *left, const struct reading *right)

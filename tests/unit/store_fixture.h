@@ -39,6 +39,8 @@ struct store_visitor reading_visitor(struct reading *reading);
 /* Adds to @out and sorts it. */
 struct error *reading_scan(const char *path, struct window window, enum store_detail detail,
 			   struct reading *out);
+/* Sorts it, and hashes all but the counts. */
+uint64_t reading_digest(struct reading *reading);
 bool reading_equals(const struct reading *left, const struct reading *right);
 
 struct maker {

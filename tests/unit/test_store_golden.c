@@ -6,8 +6,6 @@
  * "service system" and "service steady" under an agent that was killed.
  */
 #include <fcntl.h>
-#include <inttypes.h>
-#include <xxhash.h>
 
 #include "store/block.h"
 #include "store_checks.h"
@@ -59,18 +57,10 @@ static void assert_known_answers(const struct reading *reading)
 static void every_field_of_every_sample_reads_the_same(void **state)
 {
 	AUTO(reading_release) struct reading found = { 0 };
-	uint64_t digest = 0;
 
 	assert_ok(reading_scan(GOLDEN, WINDOW_ALL, STORE_EACH_SAMPLE, &found));
 	assert_known_answers(&found);
-	array_for_each(line, &found.lines) {
-		AUTO(memory_release)
-		char *text =
-			string_format("%" PRId64 " %s %s", line->time_ms, line->rest, line->stack);
-
-		digest = XXH64(text, strlen(text), digest);
-	}
-	assert_int_equal(digest, 0x7f6fa5e4b8e91ce3);
+	assert_int_equal(reading_digest(&found), 0x7f6fa5e4b8e91ce3);
 }
 
 static void its_totals_give_the_same_answers(void **state)

@@ -56,13 +56,13 @@ mount -t ext4 /dev/loop0 /out/stalled
 
 # The program that starts during the stall needs the agent to read its file.
 cp /usr/local/bin/busy /tmp/newcomer
-mkdir /sys/fs/cgroup/busy
-start_agent stalled stacklogd --frequency 499 --flush-interval 100ms --segment 1s --cgroup /sys/fs/cgroup/busy
-sh -c 'echo $$ >/sys/fs/cgroup/busy/cgroup.procs; exec busy 0.2'
+start_agent stalled stacklogd --frequency 499 --flush-interval 100ms --segment 1s \
+	--pid $$ --descendants
+busy 0.2
 settle
 fsfreeze --freeze /out/stalled
 sleep 1
-sh -c 'echo $$ >/sys/fs/cgroup/busy/cgroup.procs; exec /tmp/newcomer' &
+/tmp/newcomer &
 newcomer=$!
 sleep 5
 cat "/proc/$agent"/task/*/wchan >/out/waits

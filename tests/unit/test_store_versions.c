@@ -1,0 +1,95 @@
+/*
+ * A store in format version 2, which every later release must read the same. Never replace it.
+ *
+ * The real writer made it from store_fixture's samples, as cpu-clock and as page-faults, in two
+ * runs. The second learnt a late name, and was not closed.
+ */
+#include <fcntl.h>
+
+#include "store/block.h"
+#include "store_checks.h"
+
+#define FIRST_GOLDEN "tests/golden/store-v1"
+#define GOLDEN "tests/golden/store-v2"
+
+static void it_has_every_kind_of_block_for_each_event(void **state)
+{
+	AUTO(globfree) glob_t files = find_files(GOLDEN, "0*");
+	uint32_t kinds[2] = { 0 };
+
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		AUTO(fd_release) int fd = open(files.gl_pathv[i], O_RDONLY);
+		AUTO(block_index_release) struct block_index index = { 0 };
+
+		assert_ok(block_index_read(fd, 0, &index));
+		array_for_each(block, &index.blocks) {
+			assert_int_equal(block->header.version, 2);
+			kinds[!!block->header.event] |= 1 << block->header.kind;
+		}
+	}
+	assert_int_equal(kinds[0], 0xfe);
+	assert_int_equal(kinds[1], 1 << BLOCK_SAMPLES | 1 << BLOCK_TOTALS | 1 << BLOCK_SUMS);
+}
+
+static struct error *take_sums(void *context, const struct store_sums *sums)
+{
+	struct reading *reading = context;
+
+	reading->samples += sums->samples;
+	reading->weight += sums->weight;
+	return NULL;
+}
+
+static void assert_event_reads_as(const char *event, uint64_t samples, uint64_t weight,
+				  uint64_t digest)
+{
+	for (int way = 0; way < 3; way++) {
+		AUTO(reading_release) struct reading found = { 0 };
+		AUTO(store_release) struct store *store = NULL;
+		struct store_visitor visitor = reading_visitor(&found);
+
+		visitor.event = event;
+		visitor.sums = way == 2 ? take_sums : NULL;
+		assert_ok(store_open(GOLDEN, &store)
+				  ?: store_scan(store, WINDOW_ALL,
+						way ? STORE_TOTALS : STORE_EACH_SAMPLE, &visitor));
+		assert_int_equal(found.samples, samples);
+		assert_int_equal(found.weight, weight);
+		assert_int_equal(found.recorded_ms, 14 * MADE_FLUSH_MS);
+		if (!way)
+			assert_int_equal(reading_digest(&found), digest);
+	}
+}
+
+static void every_field_of_both_events_reads_the_same(void **state)
+{
+	assert_event_reads_as(NULL, 4512, 41628949465, 0x46e540988956f3f8);
+	assert_event_reads_as("page-faults", 2982, 20097326383104, 0x41bc87ac7bc4fa9c);
+}
+
+static void a_store_of_both_versions_reads_as_one(void **state)
+{
+	AUTO(scratch_release) char *path = scratch_create();
+	AUTO(memory_release) char *copy = string_format("cp " FIRST_GOLDEN "/* '%s'", path);
+	AUTO(maker_release) struct maker maker = { .seed = 1, .variety = 50 };
+
+	assert_int_equal(system(copy), 0); // NOLINT(cert-env33-c)
+	assert_ok(reading_scan(path, WINDOW_ALL, STORE_EACH_SAMPLE, &maker.made));
+	maker.now_ms = summary_of(path).span.until_ms;
+	/* This also seals, in version 2, the segment that version 1 left open. */
+	record_run(path, &maker, 3, 100);
+	assert_int_equal(count_files(path, "*.segment"), 4);
+	assert_store_holds(path, &maker.made);
+	assert_int_equal(counts_of(path).samples, maker.made.samples);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(it_has_every_kind_of_block_for_each_event),
+		cmocka_unit_test(every_field_of_both_events_reads_the_same),
+		cmocka_unit_test(a_store_of_both_versions_reads_as_one),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
