@@ -95,15 +95,20 @@ static char *after(char *log, const char *words)
 	return found + strlen(words);
 }
 
-/* Older kernels print "stack depth 8+16", and newer ones a line for each function. */
+/* Older kernels print "stack depth 8+16", and newer ones a line for each function that is used. */
 static void read_stack_bytes(struct call_graph *graph, char *log)
 {
-	bool has_lines = strstr(log, "\nsubprog ");
+	static const char line[] = "\nsubprog ";
 	char *at = after(log, "stack depth");
 
-	for (size_t i = 0; i < graph->count; i++) {
-		at = has_lines ? after(after(at, "\nsubprog "), " stack ") : at + 1;
-		graph->stack_bytes[i] = strtol(at, &at, 10);
+	if (!strstr(log, line)) {
+		for (size_t i = 0; i < graph->count; i++)
+			graph->stack_bytes[i] = strtol(at + 1, &at, 10);
+	}
+	while ((at = strstr(at, line))) {
+		size_t function = strtoul(at + strlen(line), &at, 10) % MOST_FUNCTIONS;
+
+		graph->stack_bytes[function] = strtol(after(at, " stack "), NULL, 10);
 	}
 }
 
