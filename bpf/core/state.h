@@ -18,7 +18,8 @@
 struct range {
 	struct code_mapping mapping;
 	struct file_entry entry;
-	__u64 is_code;
+	__u32 is_code;
+	__u32 is_shared;
 };
 
 struct maple_walk {

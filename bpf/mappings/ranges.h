@@ -64,6 +64,7 @@ __noinline int range_look_up(struct scratch *scratch, __u64 address)
 	range->mapping.start = scratch->maple.first;
 	range->mapping.end = scratch->maple.last + 1;
 	range->is_code = flags & VM_EXEC;
+	range->is_shared = flags & VM_MAYSHARE;
 	if (!range->is_code)
 		return 0;
 

@@ -64,6 +64,7 @@ __noinline int walk_locate(struct scratch *scratch)
 
 	if (!range->is_code)
 		return false;
+	scratch->walk.frame_is_shared = range->is_shared;
 	scratch->walk.frame = range->mapping.first;
 	scratch->walk.frame.location += address - range->mapping.start;
 	if (settings.runtimes && range->entry.runtime.id)

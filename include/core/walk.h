@@ -59,6 +59,7 @@ struct walk {
 	__u32 group_start;
 	bool side_is_full;
 	bool saw_jit;
+	bool frame_is_shared; /* Its memory is mapped to be shared with other processes. */
 	struct unwind_state unwind;
 	struct stack_window window;
 	struct walked_runtime runtimes[RUNTIME_SLOTS];
