@@ -13,12 +13,14 @@
 #ifdef __bpf__
 #include "runtimes/cpython/steps.h"
 #include "runtimes/hotspot/steps.h"
+#include "runtimes/v8/steps.h"
 #endif
 
 /* clang-format off */
 #define RUNTIME_TABLE(ROW) \
 	ROW(cpython, NO_STEP, cpython_step) \
 	ROW(hotspot, hotspot_unwind, NO_STEP) \
+	ROW(v8, v8_unwind, NO_STEP) \
 	/* end */
 /* clang-format on */
 

@@ -1,0 +1,62 @@
+/* What V8's step tells the agent: a frame's code and detail, and the copy of a function. */
+#pragma once
+
+#include "core/script_frame.h"
+
+/* A frame's code is the id of a struct v8_function, or one of these. */
+enum v8_code {
+	V8_CODE_BUILTIN = 1,
+	V8_CODE_REGEXP,
+	V8_CODE_WASM,
+	/* The step's own answer for a frame that holds no function. It is never sent. */
+	V8_CODE_NONE,
+};
+
+/*
+ * A frame's detail is 0 if the place in the function is not known, or else the interpreter's offset
+ * from the pointer to the bytecode, or V8_PLACE_IS_ADDRESS with an address and a check value.
+ */
+#define V8_PLACE_IS_ADDRESS (1ull << 55)
+#define V8_PLACE_CHECK_BITS 8
+
+/* @code is the two bytes at @address. They are no part of a pointer that the collector updates. */
+UNWIND_INLINE __u64 v8_place_of_address(__u64 address, __u16 code)
+{
+	if (address >= V8_PLACE_IS_ADDRESS >> V8_PLACE_CHECK_BITS)
+		return 0;
+	return V8_PLACE_IS_ADDRESS | address << V8_PLACE_CHECK_BITS |
+	       (__u8)(code + (code >> 8) * 37);
+}
+
+UNWIND_INLINE __u64 v8_address_of_place(__u64 place)
+{
+	return (place & ~V8_PLACE_IS_ADDRESS) >> V8_PLACE_CHECK_BITS;
+}
+
+/* What tells a function from the others of its thread, wherever the collector moves it. */
+struct v8_identity {
+	__u32 script_id;
+	__u32 literal_id;
+	__s64 start; /* Its position in the script's source. */
+};
+
+/* A stretch of a string. Its characters follow, padded to whole words. */
+struct v8_piece {
+	__u16 size;  /* In bytes. */
+	__u8 width;  /* Of a character. */
+	__u8 is_cut; /* What comes before it in the string is left out. */
+	__u32 is_path;
+};
+
+#define V8_TEXT_WORDS 64
+
+/* It ends with its last word. */
+struct v8_function {
+	/* Where its SharedFunctionInfo and its Script were when it was copied. */
+	__u64 shared, script;
+	struct v8_identity identity;
+	__u64 word_count;
+	/* The pieces of its name and then of its path, each from the end of the string backwards.
+	 */
+	__u64 words[3 * V8_TEXT_WORDS + 2];
+};
