@@ -18,7 +18,9 @@ struct sample {
 /* The values of these enums are stored: add to the end. */
 enum event_kind {
 	EVENT_CPU,
-	EVENT_OTHER, /* Imported: weights are in the named event's own unit. */
+	EVENT_OTHER,  /* Imported: weights are in the named event's own unit. */
+	EVENT_WAIT,   /* Spans, whose weights are nanoseconds. */
+	EVENT_MEMORY, /* Growth of resident memory, in bytes. */
 };
 
 /* The counters before FIRST_OTHER_COUNTER count samples that were lost. */
