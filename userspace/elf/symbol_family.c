@@ -1,5 +1,7 @@
 #include "elf/symbol_family.h"
 
+#include <fnmatch.h>
+
 #include "elf/elf_reader.h"
 #include "elf/symbol_section.h"
 
@@ -73,10 +75,10 @@ void symbol_family_release(struct symbol_family *family)
 }
 
 const struct family_symbol *symbol_family_find(const struct symbol_family *family,
-					       const char *start)
+					       const char *pattern)
 {
 	array_for_each(symbol, &family->symbols) {
-		if (strncmp(symbol->rest, start, strlen(start)) == 0)
+		if (fnmatch(pattern, symbol->rest, 0) == 0)
 			return symbol;
 	}
 	return NULL;

@@ -16,6 +16,6 @@ struct symbol_family {
 /* The defined ones of .dynsym, or if that has none, of .symtab. It takes at most 4,096. */
 struct symbol_family symbol_family_read(const struct elf_file *elf, const char *prefix);
 void symbol_family_release(struct symbol_family *family);
-/* The first whose name goes on with @start after the prefix, or NULL. */
+/* The first whose name matches the glob @pattern after the prefix, or NULL. */
 const struct family_symbol *symbol_family_find(const struct symbol_family *family,
-					       const char *start);
+					       const char *pattern);

@@ -71,8 +71,8 @@ static const struct version {
 };
 
 /*
- * A name that ends in two underscores goes on with the field's type, which versions spell in their
- * own ways. Of two rows for one field, the later wins.
+ * A name ends with the field's type, which versions spell in their own ways. Of two rows for one
+ * field, the later wins.
  */
 #define FIELD(field, constant)                                                  \
 	{                                                                       \
@@ -89,27 +89,27 @@ static const struct field {
 	size_t offset;
 	bool is_optional;
 } fields[] = {
-	FIELD(shared_type, "type_SharedFunctionInfo__"),
-	FIELD(scope_type, "type_ScopeInfo__"),
-	FIELD(script_type, "type_Script__"),
-	FIELD(code_type, "type_Code__"),
-	FIELD(stream_type, "type_Code__"),
-	FIELD(stream_type, "type_InstructionStream__"),
-	FIELD(bytecode_type, "type_BytecodeArray__"),
-	FIELD(interpreter_data_type, "type_InterpreterData__"),
+	FIELD(shared_type, "type_SharedFunctionInfo__*"),
+	FIELD(scope_type, "type_ScopeInfo__*"),
+	FIELD(script_type, "type_Script__*"),
+	FIELD(code_type, "type_Code__*"),
+	FIELD(stream_type, "type_Code__*"),
+	FIELD(stream_type, "type_InstructionStream__*"),
+	FIELD(bytecode_type, "type_BytecodeArray__*"),
+	FIELD(interpreter_data_type, "type_InterpreterData__*"),
 	FIELD(wasm_frame, "frametype_WasmFrame"),
 	FIELD(js_to_wasm_frame, "frametype_JsToWasmFrame"),
 	OPTIONAL_FIELD(regexp_frame, "frametype_IrregexpFrame"),
-	FIELD(function_shared, "class_JSFunction__shared__"),
-	FIELD(shared_name, "class_SharedFunctionInfo__name_or_scope_info__"),
-	FIELD(shared_script, "class_SharedFunctionInfo__script_or_debug_info__"),
-	FIELD(shared_script, "class_SharedFunctionInfo__script__"),
-	FIELD(shared_flags, "class_SharedFunctionInfo__flags__"),
-	FIELD(bytecode_start, "class_BytecodeArray__data__"),
+	FIELD(function_shared, "class_JSFunction__shared__*"),
+	FIELD(shared_name, "class_SharedFunctionInfo__name_or_scope_info__*"),
+	FIELD(shared_script, "class_SharedFunctionInfo__script_or_debug_info__*"),
+	FIELD(shared_script, "class_SharedFunctionInfo__script__*"),
+	FIELD(shared_flags, "class_SharedFunctionInfo__flags__*"),
+	FIELD(bytecode_start, "class_BytecodeArray__data__*"),
 	FIELD(stream_start, "class_Code__instruction_start__uintptr_t"),
-	FIELD(stream_start, "class_InstructionStream__instruction_start__"),
-	FIELD(code_flags, "class_Code__flags__"),
-	FIELD(code_size, "class_Code__instruction_size__"),
+	FIELD(stream_start, "class_InstructionStream__instruction_start__*"),
+	FIELD(code_flags, "class_Code__flags__*"),
+	FIELD(code_size, "class_Code__instruction_size__*"),
 	FIELD(baseline_kind, "CodeKindBaseline"),
 	FIELD(data_literals, "DeoptimizationDataLiteralArrayIndex"),
 	FIELD(data_shared, "DeoptimizationDataSharedFunctionInfoIndex"),
@@ -126,12 +126,12 @@ static const struct assumption {
 	{ .name = "HeapObjectTag", .value = V8_OBJECT_TAG },
 	{ .name = "FirstNonstringType", .value = V8_FIRST_NON_STRING_TYPE },
 	{ .name = "OneByteStringTag", .value = V8_STRING_ONE_BYTE },
-	{ .name = "class_Map__instance_type__", .value = V8_MAP_TYPE },
-	{ .name = "class_FixedArray__data__", .value = V8_ARRAY_DATA },
-	{ .name = "class_String__length__", .value = V8_STRING_LENGTH },
-	{ .name = "class_ConsString__second__", .value = V8_STRING_SECOND },
-	{ .name = "class_Script__name__", .value = V8_SCRIPT_NAME },
-	{ .name = "class_Script__line_ends__", .value = V8_SCRIPT_ID - 8 },
+	{ .name = "class_Map__instance_type__*", .value = V8_MAP_TYPE },
+	{ .name = "class_FixedArray__data__*", .value = V8_ARRAY_DATA },
+	{ .name = "class_String__length__*", .value = V8_STRING_LENGTH },
+	{ .name = "class_ConsString__second__*", .value = V8_STRING_SECOND },
+	{ .name = "class_Script__name__*", .value = V8_SCRIPT_NAME },
+	{ .name = "class_Script__line_ends__*", .value = V8_SCRIPT_ID - 8 },
 	{ .name = "off_fp_context_or_frame_type", .value = V8_FRAME_MARKER },
 	{ .name = "off_fp_function", .value = V8_FRAME_FUNCTION },
 	{ .name = "off_fp_bytecode_array", .value = V8_FRAME_BYTECODE },
