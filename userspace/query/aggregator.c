@@ -2,7 +2,7 @@
 
 #include "base/scope.h"
 
-struct table_row *aggregator_row(struct aggregator *aggregator, struct group group)
+static inline struct table_row *find_row(struct aggregator *aggregator, struct group group)
 {
 	struct intern *rows = &aggregator->rows;
 
@@ -21,6 +21,11 @@ struct table_row *aggregator_row(struct aggregator *aggregator, struct group gro
 	return intern_at(rows, place->row - 1);
 }
 
+struct table_row *aggregator_row(struct aggregator *aggregator, struct group group)
+{
+	return find_row(aggregator, group);
+}
+
 static void enter(void *context, uint32_t node)
 {
 	struct aggregator *aggregator = context;
@@ -32,7 +37,7 @@ static void enter(void *context, uint32_t node)
 	struct group group = { .owner = aggregator->owner,
 			       .place = aggregator->place_of(aggregator->context, frame) };
 
-	amount_add(&aggregator_row(aggregator, group)->self,
+	amount_add(&find_row(aggregator, group)->self,
 		   call_tree_node(aggregator->tree, node)->amount);
 
 	struct place_state *place = &aggregator->places.items[group.place];

@@ -3,7 +3,8 @@
 #include "base/scope.h"
 
 _Static_assert(offsetof(struct edge, parent) == offsetof(struct profile_stack, parent) &&
-		       offsetof(struct edge, key) == offsetof(struct profile_stack, frame),
+		       offsetof(struct edge, key) == offsetof(struct profile_stack, frame) &&
+		       sizeof(struct edge) == sizeof(struct profile_stack),
 	       "the stacks of a profile serve as edges");
 
 void call_tree_release(struct call_tree *tree)
@@ -24,11 +25,6 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t key)
 {
 	return children_add(&tree->children, &tree->edges,
 			    &(struct edge){ .parent = parent, .key = key });
-}
-
-uint32_t call_tree_append(struct call_tree *tree, uint32_t parent, uint32_t key)
-{
-	return intern_append(&tree->edges, &(struct edge){ .parent = parent, .key = key });
 }
 
 void call_tree_drop_index(struct call_tree *tree)

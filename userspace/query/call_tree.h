@@ -32,12 +32,10 @@ struct call_tree {
 
 void call_tree_release(struct call_tree *tree);
 
-/* These three return a node, and are only for a tree that has its own edges. */
+/* These two return a node, and are only for a tree that has its own edges. */
 uint32_t call_tree_add_root(struct call_tree *tree, uint32_t key);
 /* Finds or adds the child of @parent that has @key. */
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t key);
-/* Adds a child without looking for one, and call_tree_child() will not find it. */
-uint32_t call_tree_append(struct call_tree *tree, uint32_t parent, uint32_t key);
 /* Frees what call_tree_child() needs, which may not be called again. */
 void call_tree_drop_index(struct call_tree *tree);
 /* Keeps the first @count nodes. The others must be roots, or appended below those. */
@@ -53,6 +51,17 @@ struct amount call_tree_self(const struct call_tree *tree, uint32_t node);
 void call_tree_sort(struct call_tree *tree, int (*compare)(const void *, const void *, void *),
 		    void *context);
 
+/* Adds a child without looking for one, and call_tree_child() will not find it. */
+static inline uint32_t call_tree_append(struct call_tree *tree, uint32_t parent, uint32_t key)
+{
+	struct intern *edges = &tree->edges;
+
+	if (edges->count == edges->capacity)
+		intern_reserve(edges, (size_t)edges->count + 1, false);
+	((struct edge *)edges->items)[edges->count] = (struct edge){ .parent = parent, .key = key };
+	return edges->count++;
+}
+
 static inline const struct intern *call_tree_edges(const struct call_tree *tree)
 {
 	return tree->borrowed ? &tree->borrowed->stacks : &tree->edges;
@@ -62,7 +71,7 @@ static inline struct edge call_tree_edge(const struct call_tree *tree, uint32_t 
 {
 	struct edge edge;
 
-	memcpy(&edge, intern_at(call_tree_edges(tree), node), sizeof(edge));
+	memcpy(&edge, call_tree_edges(tree)->items + (size_t)node * sizeof(edge), sizeof(edge));
 	return edge;
 }
 

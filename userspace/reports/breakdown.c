@@ -16,8 +16,8 @@ static void list_node(void *builder, uint32_t node, uint32_t row, uint32_t outer
 {
 	struct breakdown *breakdown = ((struct builder *)builder)->breakdown;
 
-	array_extend_to(&breakdown->first_nodes, (size_t)row + 1);
-	array_extend_to(&breakdown->occurrences, breakdown->tree.nodes.count);
+	if (row == breakdown->first_nodes.count)
+		array_push(&breakdown->first_nodes, 0);
 	breakdown->occurrences.items[node] =
 		(struct occurrence){ .outer = outer, .next = breakdown->first_nodes.items[row] };
 	breakdown->first_nodes.items[row] = node;
@@ -58,6 +58,9 @@ void breakdown_build(struct breakdown *breakdown, const struct query_result *res
 		}
 	}
 	*breakdown = (struct breakdown){ 0 };
+	/* Groups share some stacks, and graphs add nodes: moving them all would be slow. */
+	array_reserve(&breakdown->tree.nodes, 2 * (size_t)profile->stacks.count);
+	array_reserve(&breakdown->occurrences, 2 * (size_t)profile->stacks.count);
 	for (uint32_t group = 0; group < profile->threads.count; group++) {
 		if (!first[group])
 			continue;
@@ -66,6 +69,7 @@ void breakdown_build(struct breakdown *breakdown, const struct query_result *res
 
 		for (size_t i = first[group]; i; i = next[i - 1])
 			add_sample(&mapper, root, &result->samples.items[i - 1]);
+		array_extend_to(&breakdown->occurrences, breakdown->tree.nodes.count);
 		aggregator_add_tree(&aggregator, root, group);
 	}
 	breakdown->rows = aggregator_finish(&aggregator);

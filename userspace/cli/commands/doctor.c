@@ -7,6 +7,7 @@
 #include "cli/doctor/doctor_advice.h"
 #include "cli/doctor/doctor_runtimes.h"
 #include "cli/options/option.h"
+#include "cli/options/repeats.h"
 #include "cli/options/selection.h"
 #include "cli/render/columns.h"
 #include "cli/render/terminal.h"
@@ -207,7 +208,7 @@ static struct error *run(int argc, char **argv)
 	AUTO(selection_release) struct selection *selection = selection_create();
 	struct doctor doctor = { selection, DEFAULT_PROGRAMS, 1 };
 
-	argp_parse(&argp, argc, argv, 0, NULL, &doctor);
+	repeats_parse(&argp, argc, argv, 0, &doctor);
 
 	bool can_record = check_host(), has_writer = false;
 
