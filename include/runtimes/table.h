@@ -13,6 +13,8 @@
 #ifdef __bpf__
 #include "runtimes/cpython/steps.h"
 #include "runtimes/hotspot/steps.h"
+#include "runtimes/luajit/steps.h"
+#include "runtimes/pypy/steps.h"
 #include "runtimes/v8/steps.h"
 #endif
 
@@ -21,6 +23,8 @@
 	ROW(cpython, NO_STEP, cpython_step) \
 	ROW(hotspot, hotspot_unwind, NO_STEP) \
 	ROW(v8, v8_unwind, NO_STEP) \
+	ROW(luajit, luajit_unwind, NO_STEP) \
+	ROW(pypy, pypy_unwind, NO_STEP) \
 	/* end */
 /* clang-format on */
 

@@ -32,7 +32,7 @@ uint32_t runtime_id_of_image(const char *path)
 {
 	uint32_t id = RUNTIME_IDS - 1;
 
-	while (id && strcmp(runtimes[id]->image, path) != 0)
+	while (id && !(runtimes[id]->image && strcmp(runtimes[id]->image, path) == 0))
 		id--;
 	return id;
 }

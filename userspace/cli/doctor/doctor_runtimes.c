@@ -35,7 +35,7 @@ static void count_sample(const struct profile *profile, const struct sample *sam
 			is_read[runtime_id_of_image(profile_string(profile, image->path))] = true;
 	}
 	for (uint32_t id = 1; id < RUNTIME_IDS; id++) {
-		if (!files[id])
+		if (!files[id] || !runtime_by_id(id)->describe)
 			continue;
 
 		struct sighting *sighting =

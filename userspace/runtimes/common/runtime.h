@@ -44,7 +44,9 @@ enum attach_result {
 struct runtime {
 	const char *name;  /* As --runtimes takes it. */
 	const char *title; /* As people call it. */
-	const char *image; /* The shared object of its frames, such as "[jvm]". */
+	/* The shared object of its frames, such as "[jvm]". This and describe() are NULL for a
+	 * runtime whose step only unwinds, and leaves its code to be named by JIT files. */
+	const char *image;
 	enum image_kind kind;
 	enum runtime_slot slot;
 	/* What the doctor says of PROBLEM_RUNTIME_VERSION, and of PROBLEM_RUNTIME_BUILD if it
