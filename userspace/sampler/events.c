@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "arch.h"
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/memory.h"
@@ -17,9 +16,11 @@
 /* Until sampling starts, an event is enabled for its notices alone. */
 #define PARKED_PERIOD_NS (1000000 * NS_PER_SECOND)
 
+/* A perf ring is a page of control data, and then a power of two of pages. */
+#define NOTICE_BYTES ((size_t)4 * getpagesize())
+#define MAPPED_BYTES (getpagesize() + NOTICE_BYTES)
+
 enum {
-	NOTICE_BYTES = 4 * ARCH_PAGE_SIZE,
-	MAPPED_BYTES = ARCH_PAGE_SIZE + NOTICE_BYTES,
 	LARGEST_NOTICE = 1024,
 	/* Notices may wake the agent once for this many periods, however many CPUs there are. */
 	PERIODS_PER_WAKEUP = 8,
@@ -224,10 +225,10 @@ static void read_notice(struct events *events, struct event *event, uint32_t typ
 
 static void copy_from_ring(const struct event *event, uint64_t position, void *out, size_t size)
 {
-	const uint8_t *ring = (const uint8_t *)event->page + ARCH_PAGE_SIZE;
+	const uint8_t *ring = (const uint8_t *)event->page + event->page->data_offset;
 
 	for (size_t i = 0; i < size; i++)
-		((uint8_t *)out)[i] = ring[(position + i) % NOTICE_BYTES];
+		((uint8_t *)out)[i] = ring[(position + i) % event->page->data_size];
 }
 
 static void read_ring(struct events *events, struct event *event)
