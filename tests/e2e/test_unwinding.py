@@ -2,10 +2,12 @@
 
 import re
 import struct
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from native import FLAGS, after_warm_up, assert_stacks, user_stacks
+from native import FLAGS, after_warm_up, assert_stacks, strip, user_stacks
 from support import WORKLOADS, require, run
 
 MAIN = "_start;...;main"
@@ -149,6 +151,16 @@ def test_debug_frame_stands_in_for_eh_frame(workload, record, compiler, flags):
     program = workload("jump_table.c", *FLAGS, "-g", "-fno-asynchronous-unwind-tables", *flags,
                        compiler=compiler)
     assert_stacks(user_stacks(record(program)), "leaf", f"{MAIN};dispatch;leaf")
+
+
+def test_debug_frame_is_taken_from_a_separate_debug_file(workload, record):
+    built = workload("jump_table.c", *FLAGS, "-g", "-fno-asynchronous-unwind-tables")
+    with tempfile.TemporaryDirectory() as name:
+        program, debug = strip(built, Path(name))
+        run("objcopy", f"--add-gnu-debuglink={debug}", program)
+        # The agent looks for debug files without privilege.
+        run("chmod", "-R", "a+rX", name)
+        assert_stacks(user_stacks(record(program)), "leaf", f"{MAIN};dispatch;leaf")
 
 
 @pytest.mark.parametrize("kind, size, label", [

@@ -42,7 +42,7 @@ static void write_seeds(bool without_sections)
 	bool degraded;
 
 	fixture_add_everything(&fixture);
-	error_free(unwind_table_build_with(fixture_finish(&fixture), NULL, SIZE_MAX, &table));
+	error_free(unwind_table_build(fixture_finish(&fixture), NULL, SIZE_MAX, &table));
 	error_free(symtab_build(fixture.elf, NULL, SIZE_MAX, &names, &degraded));
 	fuzz_seed(fixture.bytes.bytes, fixture.bytes.size);
 	fuzz_seed(table.bytes, table.size);

@@ -370,7 +370,7 @@ void fixture_parse_all(struct elf_file *elf)
 	bool degraded;
 
 	elf_file_find_symbol(elf, "exported", &address);
-	error_free(unwind_table_build_with(elf, NULL, limit, &table));
+	error_free(unwind_table_build(elf, NULL, limit, &table));
 	if (error_report(symtab_build(elf, NULL, limit, &names, &degraded)) ||
 	    error_report(symtab_open(names.bytes, names.size, &symtab)))
 		abort();

@@ -206,7 +206,7 @@ static void every_row_agrees_with_libdw(void **state)
 	uint32_t header[3], functions = 0;
 
 	subject_open(&subject, *state);
-	assert_null(unwind_table_build_with(subject.elf, NULL, SIZE_MAX, &subject.table));
+	assert_null(unwind_table_build(subject.elf, NULL, SIZE_MAX, &subject.table));
 
 	AUTO(cfi_reader_release) struct cfi_reader frame = cfi_reader_open_eh_frame(subject.elf);
 
@@ -271,8 +271,8 @@ static void debug_frame_agrees_with_libdw(void **state)
 	Dwarf *dwarf = dwarf_begin_elf(plain.handle, DWARF_C_READ, NULL);
 	struct elf_range text = elf_file_section(subject.elf, ".text")->range;
 
-	assert_null(unwind_table_build_with(subject.elf, is_split ? debug.elf : NULL, SIZE_MAX,
-					    &subject.table));
+	assert_null(unwind_table_build(subject.elf, is_split ? debug.elf : NULL, SIZE_MAX,
+				       &subject.table));
 
 	/* libdw alone says what is covered. The start-up code still has its .eh_frame. */
 	for (uint64_t at = text.address; at < text.address + text.size; at++) {
@@ -300,8 +300,8 @@ static void followed_code_agrees_with_its_hidden_eh_frame(void **state)
 	subject_open(&subject, *state);
 	((struct elf_section *)elf_file_section(subject.elf, ".eh_frame"))->range.size = 0;
 	((struct elf_segment *)elf_file_segment(subject.elf, PT_GNU_EH_FRAME))->type = PT_NULL;
-	assert_null(unwind_table_build_with(truth.elf, NULL, SIZE_MAX, &truth.table));
-	assert_null(unwind_table_build_with(subject.elf, NULL, SIZE_MAX, &subject.table));
+	assert_null(unwind_table_build(truth.elf, NULL, SIZE_MAX, &truth.table));
+	assert_null(unwind_table_build(subject.elf, NULL, SIZE_MAX, &subject.table));
 
 	AUTO(cfi_reader_release) struct cfi_reader frame = cfi_reader_open_eh_frame(truth.elf);
 

@@ -29,7 +29,7 @@ static int forget(void **state)
 
 static void build(void)
 {
-	assert_null(unwind_table_build_with(fixture_finish(&fixture), NULL, SIZE_MAX, &table));
+	assert_null(unwind_table_build(fixture_finish(&fixture), NULL, SIZE_MAX, &table));
 }
 
 static void assert_rule(uint32_t in_text, struct unwind_rule expected)
@@ -264,7 +264,7 @@ static struct error *build_rows(uint32_t rows, uint32_t distinct_rules, size_t b
 						    rows,
 						    { instructions.bytes, instructions.size } },
 			     1);
-	return unwind_table_build_with(fixture_finish(&fixture), NULL, byte_limit, &table);
+	return unwind_table_build(fixture_finish(&fixture), NULL, byte_limit, &table);
 }
 
 static void assert_refused(struct error *err, const char *cause)

@@ -52,8 +52,7 @@ static void read_table(struct reading *reading, struct elf_file *elf, struct elf
 	struct file_answer *answer = &reading->answer;
 	AUTO(buffer_release) struct buffer table = { 0 };
 	AUTO(error_release)
-	struct error *err =
-		unwind_table_build_with(elf, debug, reading->request.table_limit, &table);
+	struct error *err = unwind_table_build(elf, debug, reading->request.table_limit, &table);
 
 	if (err) {
 		answer->problem =
@@ -110,9 +109,9 @@ static void read_file(struct reading *reading)
 	struct file_answer *answer = &reading->answer;
 	AUTO(elf_file_release) struct elf_file *elf = NULL;
 	AUTO(error_release)
-	struct error *err =
-		reading->request.record.id == FILE_VDSO ? open_vdso(&elf)
-							: elf_file_open(reading->file.fd, &elf);
+	struct error *err = reading->request.record.id == FILE_VDSO
+				    ? open_vdso(&elf)
+				    : elf_file_open(reading->file.fd, &elf);
 
 	if (err && error_number(err) == ENOEXEC) {
 		answer->state = FILE_NOT_ELF;

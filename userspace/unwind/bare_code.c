@@ -3,11 +3,9 @@
  * processes take their page faults, some linkers' PLTs, assembly such as GMP's, and all of musl.
  */
 #include "arch/hooks.h"
-#include "elf/dynamic.h"
 #include "elf/elf_reader.h"
-#include "elf/symbol_section.h"
+#include "unwind/leads.h"
 #include "unwind/sources.h"
-#include "unwind/tracer.h"
 
 /* A smaller gap is padding. */
 #define MIN_GAP_BYTES ARCH_FUNCTION_ALIGNMENT
@@ -102,83 +100,6 @@ static void add_clones(struct rows *rows)
 	}
 }
 
-/* Assembly need not give its functions a type, but it has little reason to export other labels. */
-static bool is_exported_label(const Elf64_Sym *symbol)
-{
-	return ELF64_ST_TYPE(symbol->st_info) == STT_NOTYPE &&
-	       ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
-}
-
-static void lead_to_symbols(struct tracer *tracer, const struct rows *rows,
-			    struct elf_symbol_section table)
-{
-	const struct elf_file *elf = rows->elf;
-	AUTO(elf_reader_release) struct elf_reader symbols = elf_reader_stream(elf, table.symbols);
-	AUTO(elf_reader_release) struct elf_reader names = elf_reader_scattered(elf, table.names);
-	char name[ELF_MAX_STRING];
-	Elf64_Sym symbol;
-
-	for (uint64_t at = 0; elf_reader_read(&symbols, at, &symbol, sizeof(symbol));
-	     at += sizeof(symbol)) {
-		bool is_function = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
-
-		if (!(is_function || is_exported_label(&symbol)) || symbol.st_shndx == SHN_UNDEF ||
-		    symbol.st_value == elf->entry || !rows_gap_at(rows, symbol.st_value).size)
-			continue;
-		elf_reader_string(&names, symbol.st_name, name);
-		/* The cold part of a function is jumped to, with the frame already built. */
-		if (!strstr(name, ".cold"))
-			tracer_add_lead(tracer, is_function ? LEAD_FUNCTION : LEAD_ADDRESS_TAKEN,
-					symbol.st_value);
-	}
-}
-
-static void lead_to_plt(struct tracer *tracer, const struct elf_file *elf)
-{
-	AUTO(array_release) plt_stubs stubs = { 0 };
-
-	plt_list_stubs(elf, &stubs);
-	array_for_each(stub, &stubs) {
-		tracer_add_lead(tracer, LEAD_FUNCTION, stub->address);
-		tracer_add_lead(tracer, LEAD_FUNCTION, stub->lazy);
-	}
-}
-
-/* The C runtime's entry is the first that has no priority, and priorities are rare. */
-static void lead_to_array(struct tracer *tracer, const struct elf_file *elf, struct elf_range array)
-{
-	uint64_t pointers[16];
-	size_t count = elf_read_pointers(elf, array, pointers, COUNT_OF(pointers));
-
-	for (size_t i = 0; i < count; i++)
-		tracer_add_lead(tracer, LEAD_FUNCTION, pointers[i]);
-}
-
-/* A static program has only the sections, and a file without sections only the tags. */
-static void lead_to_stubs(struct tracer *tracer, const struct elf_file *elf)
-{
-	static const struct {
-		const char *function, *array;
-		int64_t function_tag, array_tag, size_tag;
-	} places[] = {
-		{ ".init", ".init_array", DT_INIT, DT_INIT_ARRAY, DT_INIT_ARRAYSZ },
-		{ ".fini", ".fini_array", DT_FINI, DT_FINI_ARRAY, DT_FINI_ARRAYSZ },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		const struct elf_section *function = elf_file_section(elf, places[i].function);
-		const struct elf_section *array = elf_file_section(elf, places[i].array);
-
-		tracer_add_lead(tracer, LEAD_FUNCTION,
-				function ? function->range.address
-					 : elf_dynamic_value(elf, places[i].function_tag));
-		lead_to_array(
-			tracer, elf,
-			array ? array->range
-			      : elf_dynamic_range(elf, places[i].array_tag, places[i].size_tag));
-	}
-}
-
 void rows_from_code(struct rows *rows)
 {
 	const struct elf_file *elf = rows->elf;
@@ -198,12 +119,8 @@ void rows_from_code(struct rows *rows)
 
 	AUTO(tracer_release) struct tracer *tracer = tracer_create(rows);
 
-	if (bare_bytes <= MAX_BARE_BYTES) {
-		lead_to_symbols(tracer, rows, elf_full_symbols(elf));
-		lead_to_symbols(tracer, rows, elf_dynamic_symbols(elf));
-	}
-	lead_to_plt(tracer, elf);
-	lead_to_stubs(tracer, elf);
-	tracer_add_lead(tracer, LEAD_PROCESS_ENTRY, elf->entry);
+	if (bare_bytes <= MAX_BARE_BYTES)
+		leads_from_symbols(tracer, rows);
+	leads_from_entries(tracer, elf);
 	tracer_run(tracer);
 }

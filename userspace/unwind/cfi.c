@@ -15,6 +15,8 @@ struct machine {
 	const struct cfi_common *common;
 	uint64_t address, end;
 	struct cfi_state now, initial;
+	bool has_initial; /* From the CIE at initial_position, which neighbours mostly share. */
+	uint64_t initial_position;
 	struct cfi_state remembered[MAX_REMEMBERED];
 	size_t depth;
 };
@@ -196,23 +198,35 @@ static bool run(struct machine *machine, struct cursor in)
 	return good;
 }
 
-static void add_function(struct machine *machine, const struct cfi_function *function)
+static bool run_common(struct machine *machine)
 {
-	const struct cfi_common *common = function->common;
+	const struct cfi_common *common = machine->common;
 
-	if (!rows_begin(machine->rows, function->address, function->size))
-		return;
-	machine->common = common;
-	machine->address = function->address;
-	machine->end = function->address + machine->rows->open.size;
-	machine->now = machine->initial = (struct cfi_state){ 0 };
 	machine->depth = 0;
+	if (machine->has_initial && machine->initial_position == common->position) {
+		machine->now = machine->initial;
+		return true;
+	}
+	machine->now = machine->initial = (struct cfi_state){ 0 };
 
+	uint64_t start = machine->address;
 	bool good = run(machine, cursor_over(common->instructions, common->instruction_size));
 
 	machine->initial = machine->now;
+	machine->initial_position = common->position;
+	machine->has_initial = good && machine->address == start && !machine->depth;
+	return good;
+}
+
+static void add_function(struct machine *machine, const struct cfi_function *function)
+{
+	if (!rows_begin(machine->rows, function->address, function->size))
+		return;
+	machine->common = function->common;
+	machine->address = function->address;
+	machine->end = function->address + machine->rows->open.size;
 	/* Whatever follows an instruction that makes no sense is unknown. */
-	if (!good || !run(machine, function->instructions))
+	if (!run_common(machine) || !run(machine, function->instructions))
 		machine->now = (struct cfi_state){ 0 };
 	advance(machine, UINT64_MAX);
 }

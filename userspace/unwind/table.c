@@ -2,8 +2,8 @@
 
 #include "unwind/sources.h"
 
-struct error *unwind_table_build_with(struct elf_file *elf, const struct elf_file *debug,
-				      size_t byte_limit, struct buffer *out)
+struct error *unwind_table_build(struct elf_file *elf, const struct elf_file *debug,
+				 size_t byte_limit, struct buffer *out)
 {
 	AUTO(rows_release) struct rows rows = rows_create(elf, byte_limit);
 

@@ -9,11 +9,5 @@
  * file, may be NULL. Leaves @out empty if no rule is found. The error's number is E2BIG if the
  * table would pass @byte_limit or UNWIND_MAX_RULES.
  */
-struct error *unwind_table_build_with(struct elf_file *elf, const struct elf_file *debug,
-				      size_t byte_limit, struct buffer *out);
-
-static inline struct error *unwind_table_build(struct elf_file *elf, size_t byte_limit,
-					       struct buffer *out)
-{
-	return unwind_table_build_with(elf, NULL, byte_limit, out);
-}
+struct error *unwind_table_build(struct elf_file *elf, const struct elf_file *debug,
+				 size_t byte_limit, struct buffer *out);
