@@ -6,7 +6,7 @@ import spinners
 from support import WORKLOADS, require, require_root, run
 
 SCRIPT = WORKLOADS / "layers.sh"
-# Where each program is once that script has run. The last four agree in inode number, size and time.
+# Where each program is once that has run. The last four agree in inode number, size and time.
 PROGRAMS = {
     "data_only": "data_only/data_only",
     "metacopy": "metacopy/metacopy",

@@ -1,6 +1,9 @@
 """`stacklog doctor` names what the host lacks, and why a recorded program's stacks are poor."""
 
+import os
+import random
 import re
+import shutil
 
 import pytest
 import spinners
@@ -54,6 +57,28 @@ def test_native_programs(workload, record):
     assert percent(text, "unnamed in /") > 90 and "--debug-dir" in text
     assert "--build-id" in advice(store, "anonymous")
     assert "(1 more" in store.run("doctor", "-n", 1, "--percent-limit", 50).stdout
+
+
+def test_a_stripped_file_gets_its_build_id_and_the_package_that_names_it(record, tmp_path):
+    """A copy has the same build id, and belongs to no package."""
+    packaged = os.path.realpath(require("gzip"))
+    copy = shutil.copy(packaged, tmp_path / "copy")
+    (tmp_path / "input").write_bytes(random.Random(1).randbytes(4 << 20))
+    store = record("sh", "-c", f"{packaged} <input | {copy} >/dev/null", cwd=tmp_path)
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "--notes", packaged).stdout)[1]
+    version = run(require("dpkg-query"), "--show", "--showformat=${Version}", "gzip").stdout
+    assert f"build id: {build_id}\n         package: gzip-dbgsym={version}" in advice(store, "gzip")
+    assert f"build id: {build_id}" in advice(store, "copy")
+    assert "package:" not in advice(store, "copy")
+
+
+@pytest.mark.parametrize("stacks", ["a 2\n", "".join(f"a{i} 1\n" for i in range(50))],
+                         ids=["two samples", "many short programs"])
+def test_findings_are_shown_however_small_if_they_are_all_there_is(tmp_path, stacks):
+    store = Store(tmp_path / "store")
+    store.run("import", "--format=folded", "--comm-first", "-", input=stacks)
+    text = store.run("doctor", status=None).stdout
+    assert "100.0% unnamed: the address" in text and "No program has poor stacks" not in text
 
 
 def test_frame_pointers_that_are_not_there(workload, record):

@@ -1,4 +1,4 @@
-"""What e2e/test_file_matching.py shows of overlays and btrfs, on kernels that map them otherwise."""
+"""Overlays and btrfs as in e2e/test_file_matching.py, on kernels that map them otherwise."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import pytest
 
 import kernels
 import layers
-from spinners import assert_spins_in
+import spinners
 from support import Store
 
 
@@ -15,17 +15,19 @@ def test_programs_in_layers_and_subvolumes_are_whole_and_named(vm, workload, tmp
     programs = {name: path for name, path in layers.PROGRAMS.items()
                 if (kernel, name) != ("6.1", "data_only")}
     script = f""". ./guest.sh
-        modprobe -a overlay loop crc32c_generic btrfs
+        modprobe -a overlay loop btrfs
         . ./layers.sh
-        start_agent store stacklogd --frequency 199
-        for program in {" ".join(programs.values())}; do
-            run_as first "$PWD/$program" 50
-            settle
-            $program 150
-        done
+        start_agent store stacklogd --frequency 99
+        programs="{" ".join(programs.values())}"
+        for program in $programs; do run_as first "$PWD/$program" 100; done
+        settle
+        for program in $programs; do $program 300; done
         stop_agent"""
     files = vm(kernel, script, Path(__file__).with_name("guest.sh"), layers.SCRIPT,
                layers.make_image(workload, tmp_path),
-               modules=["overlay", "loop", "crc32c_generic", "btrfs"]).files
+               modules=["overlay", "loop", "btrfs"]).files
     for name in programs:
-        assert_spins_in(Store(files / "store").folded("--comm", name), name)
+        # Emulated, a program spends much of its time in being loaded, so no share is asserted.
+        stacks = Store(files / "store").folded("--comm", name)
+        assert spinners.names(stacks) == {name}
+        assert stacks.holding(f"in_{name}").whole_share() == 1

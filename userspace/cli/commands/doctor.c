@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/doctor/debian_package.h"
 #include "cli/doctor/doctor_advice.h"
 #include "cli/doctor/doctor_runtimes.h"
 #include "cli/options/option.h"
@@ -17,6 +18,8 @@ enum {
 	DEFAULT_PROGRAMS = 10,
 	/* Fewer samples than this are more likely a program's start than a fault. */
 	LEAST_SAMPLES = 3,
+	/* With more than this share of all samples flawed, even small findings are the answer. */
+	POOR_PERCENT = 10,
 	OPTION_PERCENT_LIMIT = 0x100,
 };
 
@@ -125,6 +128,16 @@ static bool matters(const struct doctor *doctor, const struct program *program,
 					  percent_of(program, finding) >= doctor->least_percent);
 }
 
+static void print_build(const char *path, const char *build_id)
+{
+	AUTO(memory_release) char *shown = text_escape(build_id);
+	AUTO(memory_release) char *package = debian_debug_package(path, build_id);
+
+	printf("         build id: %s\n", shown);
+	if (package)
+		printf("         package: %s\n", package);
+}
+
 static void print_finding(const struct profile *profile, const struct program *program,
 			  const struct finding *finding)
 {
@@ -141,6 +154,9 @@ static void print_finding(const struct profile *profile, const struct program *p
 		printf(" in %s", path);
 	printf(": %s\n", advice.cause);
 	print_remedy(advice);
+	if (advice.needs_debug_file)
+		print_build(profile_string(profile, finding->path),
+			    profile_string(profile, finding->build_id));
 }
 
 static void print_program(const struct doctor *doctor, const struct profile *profile,
@@ -162,19 +178,41 @@ static void print_program(const struct doctor *doctor, const struct profile *pro
 	}
 }
 
-static void print_programs(const struct doctor *doctor, const struct query_result *result)
+/* Returns how many have a finding that matters. */
+static size_t print_poor_programs(const struct doctor *doctor, const struct profile *profile,
+				  const program_list *programs)
 {
-	AUTO(programs_release) program_list programs = programs_examine(result);
 	size_t poor = 0;
 
-	array_for_each(program, &programs) {
+	array_for_each(program, programs) {
 		if (program->findings.count && matters(doctor, program, program->findings.items) &&
 		    poor++ < doctor->limit)
-			print_program(doctor, result->profile, program);
+			print_program(doctor, profile, program);
 	}
 	if (poor > doctor->limit)
 		columns_print_remainder(poor - doctor->limit);
-	else if (!poor && programs.count)
+	return poor;
+}
+
+static void print_programs(const struct doctor *doctor, const struct query_result *result)
+{
+	AUTO(programs_release) program_list programs = programs_examine(result);
+	uint64_t samples = 0, flawed = 0;
+
+	if (!programs.count || print_poor_programs(doctor, result->profile, &programs))
+		return;
+	array_for_each(program, &programs) {
+		samples += program->samples;
+		flawed += program->flawed;
+	}
+	if ((double)flawed > (double)samples * POOR_PERCENT / 100)
+		print_poor_programs(&(struct doctor){ .limit = doctor->limit }, result->profile,
+				    &programs);
+	else if (flawed)
+		printf("\nNo program has poor stacks, but for %" PRIu64
+		       " sample%s that --percent-limit 0 shows.\n",
+		       flawed, flawed == 1 ? "" : "s");
+	else
 		puts("\nNo program has poor stacks.");
 }
 

@@ -98,14 +98,15 @@ static struct advice advice_for_names(const struct program *program, const struc
 		return (struct advice){
 			"the address was in no known file, or was imported with no name", "none"
 		};
-	if (!finding->has_build_id)
+	if (!finding->build_id)
 		return (struct advice){
 			"the file is stripped, and has no build id to find a debug file by",
 			"run it unstripped, or link it with -Wl,--build-id and keep its debug file"
 		};
-	return (struct advice){ "the file is stripped",
-				"install its debug package, pass --debug-dir or set "
-				"DEBUGINFOD_URLS; that also names old samples" };
+	return (struct advice){ .cause = "the file is stripped",
+				.remedy = "install its debug package, pass --debug-dir or set "
+					  "DEBUGINFOD_URLS; that also names old samples",
+				.needs_debug_file = true };
 }
 
 static struct advice advice_for_jit_walk(const struct jit_writer *runtime)

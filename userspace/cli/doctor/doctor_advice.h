@@ -7,6 +7,7 @@ struct advice {
 	const char *cause;
 	const char *remedy;
 	const char *command; /* Goes with the remedy. May be NULL. */
+	bool needs_debug_file;
 };
 
 struct advice advice_for_finding(const struct program *program, const struct finding *finding);

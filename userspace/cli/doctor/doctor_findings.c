@@ -36,7 +36,7 @@ static struct finding blame(const struct profile *profile, enum flaw flaw, uint3
 		flaw,
 		.path = image->kind == IMAGE_JIT && !is_runtime_image(profile, image) ? 0
 										      : image->path,
-		.kind = image->kind, .problem = image->problem, .has_build_id = image->build_id != 0
+		.kind = image->kind, .problem = image->problem, .build_id = image->build_id
 	};
 }
 

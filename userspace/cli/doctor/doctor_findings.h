@@ -16,7 +16,7 @@ struct finding {
 	uint32_t root; /* For FLAW_TRUNCATED, the enum stack_root. */
 	/* Of the image to blame. A process's JIT code has no path here, so that all processes count
 	 * as one. */
-	uint32_t path, kind, problem, has_build_id;
+	uint32_t path, kind, problem, build_id;
 	uint64_t runtime; /* For FLAW_NO_SCRIPT, its id. */
 	uint64_t samples;
 };
