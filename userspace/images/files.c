@@ -20,7 +20,7 @@ enum {
 struct files {
 	struct sampler *sampler;
 	struct file_loader *loader;
-	struct contents contents;
+	struct table_cache cache;
 	struct code_file *by_id;
 	struct code_file *by_use; /* Least recent first. */
 	struct code_file *last_found;
@@ -32,7 +32,7 @@ struct files {
 
 static void file_clear(struct files *files, struct code_file *file)
 {
-	contents_drop(&files->contents, TAKE(file->content));
+	table_cache_drop(&files->cache, TAKE(file->content));
 	if (file->entry.runtime.id)
 		sampler_withdraw_layout(files->sampler, file->id);
 	free(TAKE(file->runtime));
@@ -88,7 +88,7 @@ static void compact_tables(struct files *files)
 			sampler_publish_file(files->sampler, file->id, &paused);
 	}
 	sampler_cancel_walks(files->sampler);
-	contents_compact(&files->contents);
+	table_cache_compact(&files->cache);
 	DL_FOREACH(files->by_use, file) {
 		if (!has_table(file))
 			continue;
@@ -99,12 +99,12 @@ static void compact_tables(struct files *files)
 }
 
 /* Where eviction cannot make room, the file goes without that part for a while. */
-static void hold_content(struct files *files, struct code_file *file, struct cursor table,
-			 struct cursor symbols)
+static void hold_tables(struct files *files, struct code_file *file, struct cursor table,
+			struct cursor symbols)
 {
-	enum content_shortage shortage;
+	enum table_shortage shortage;
 
-	while ((shortage = contents_hold(&files->contents, table, symbols, &file->content))) {
+	while ((shortage = table_cache_hold(&files->cache, table, symbols, &file->content))) {
 		if (evict_one(files))
 			continue;
 		if (shortage == SHORT_OF_A_GAP) {
@@ -161,7 +161,7 @@ static void take_loaded(void *context, const struct loaded_file *loaded)
 	file->build_id = string_copy(loaded->answer.build_id);
 	file->entry.state = loaded->answer.state;
 	file->entry.text_offset = loaded->answer.text_offset;
-	hold_content(files, file, loaded->table, loaded->symbols);
+	hold_tables(files, file, loaded->table, loaded->symbols);
 	sampler_publish_file(files->sampler, file->id, &file->entry);
 
 	/* The next process that maps it may be there to open it through, so ask again at once. */
@@ -191,9 +191,9 @@ struct files *files_create(const struct capture_settings *settings, struct sampl
 	*files = (struct files){ sampler, file_loader_create(&options), .counters = counters,
 				 .runtimes = settings_runtimes(settings),
 				 .now_ms = clock_monotonic_ms() };
-	files->contents.lines = sampler_arena(sampler, &lines);
-	files->contents.arena.size = lines;
-	files->contents.symbol_budget = settings->symbol_bytes;
+	files->cache.lines = sampler_arena(sampler, &lines);
+	files->cache.arena.size = lines;
+	files->cache.symbol_budget = settings->symbol_bytes;
 
 	/* It is no file, so the sampler never announces it. */
 	sampler_publish_file(sampler, FILE_VDSO, &(struct file_entry){ FILE_PENDING });
@@ -208,7 +208,7 @@ void files_destroy(struct files *files)
 	file_loader_destroy(files->loader);
 	while (files->by_use)
 		file_remove(files, files->by_use);
-	arena_release(&files->contents.arena);
+	arena_release(&files->cache.arena);
 	free(files);
 }
 

@@ -1,7 +1,7 @@
 /* The files that samples run in: loads them at first sight, and evicts the least recently used. */
 #pragma once
 
-#include "images/contents.h"
+#include "images/table_cache.h"
 #include "profile/profile.h"
 #include "sampler/sampler.h"
 
@@ -10,7 +10,7 @@ struct code_file {
 	uint32_t serial; /* Differs between any two loads, of this file or of another. */
 	enum image_problem problem;
 	struct file_entry entry;      /* Its state is FILE_PENDING while it loads. */
-	struct content *content;      /* May be NULL. */
+	struct file_tables *content;  /* May be NULL. */
 	struct runtime_file *runtime; /* NULL if it holds none. */
 	char *path;
 	char *build_id; /* May be NULL. */

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "runtimes/jitfiles/jit_link.h"
-#include "runtimes/jitfiles/jit_roster.h"
+#include "runtimes/jitfiles/jit_watchlist.h"
 
 #define SWEEP_PAUSE_NS (50 * NS_PER_MS)
 #define STALLED_NS (500 * NS_PER_MS)
@@ -29,7 +29,7 @@ enum {
 
 struct jit_names {
 	struct jit_sink sink;
-	struct jit_roster roster;
+	struct jit_watchlist watchlist;
 	int64_t swept_ns, started_ns, used_ns;
 	bool has_complained;
 	struct jit_link link;
@@ -44,12 +44,12 @@ static void queue_if_due(struct jit_names *names, struct jit_watched *watched, i
 {
 	if (watched->state == JIT_RESTING &&
 	    jit_schedule_is_due(&watched->schedule, watched->code.misses.count, now_ns))
-		jit_roster_move(&names->roster, watched, JIT_QUEUED);
+		jit_watchlist_move(&names->watchlist, watched, JIT_QUEUED);
 }
 
 static void end(struct jit_names *names, struct jit_watched *watched)
 {
-	jit_roster_unwatch_exit(&names->roster, watched);
+	jit_watchlist_unwatch_exit(&names->watchlist, watched);
 	if (!watched->schedule.has_exited)
 		watched->schedule.is_ending = true;
 	queue_if_due(names, watched, now());
@@ -58,7 +58,7 @@ static void end(struct jit_names *names, struct jit_watched *watched)
 static void stop_helpers(struct jit_names *names)
 {
 	if (names->link.is_running)
-		epoll_ctl(names->roster.epoll, EPOLL_CTL_DEL, names->link.parser.socket, NULL);
+		epoll_ctl(names->watchlist.epoll, EPOLL_CTL_DEL, names->link.parser.socket, NULL);
 	jit_link_stop(&names->link);
 }
 
@@ -75,7 +75,7 @@ static bool start_helpers(struct jit_names *names, int64_t now_ns)
 	AUTO(error_release) struct error *err = jit_link_start(&names->link);
 
 	if (!err &&
-	    epoll_ctl(names->roster.epoll, EPOLL_CTL_ADD, names->link.parser.socket, &event)) {
+	    epoll_ctl(names->watchlist.epoll, EPOLL_CTL_ADD, names->link.parser.socket, &event)) {
 		err = error_os(errno, "watching a helper");
 		jit_link_stop(&names->link);
 	}
@@ -91,17 +91,17 @@ static void recover(struct jit_names *names)
 	struct jit_watched *watched, *next;
 
 	stop_helpers(names);
-	HASH_ITER(hh, names->roster.by_key, watched, next) {
+	HASH_ITER(hh, names->watchlist.by_key, watched, next) {
 		if (watched->state == JIT_RETIRED)
 			continue;
 		watched->crashes += watched->state == JIT_ASKED || watched->state == JIT_STALLED;
 		if (watched->crashes == CRASHES_PER_PROCESS) {
 			names->sink.counters[JIT_FILES_REFUSED]++;
-			jit_roster_retire(&names->roster, watched);
+			jit_watchlist_retire(&names->watchlist, watched);
 			continue;
 		}
 		watched->schedule.asked_ns = 0;
-		jit_roster_move(&names->roster, watched, JIT_QUEUED);
+		jit_watchlist_move(&names->watchlist, watched, JIT_QUEUED);
 	}
 }
 
@@ -119,20 +119,20 @@ static bool ask(struct jit_names *names, struct jit_watched *watched, int64_t no
 		watched->code.is_behind = true;
 	}
 	names->used_ns = now_ns;
-	jit_roster_move(&names->roster, watched, JIT_ASKED);
+	jit_watchlist_move(&names->watchlist, watched, JIT_ASKED);
 	return true;
 }
 
 static void send_requests(struct jit_names *names)
 {
-	struct jit_roster *roster = &names->roster;
+	struct jit_watchlist *watchlist = &names->watchlist;
 
-	while (roster->queue && roster->asked_count < BRISK_REQUESTS &&
-	       roster->asked_count + roster->stalled_count < JIT_REQUESTS_LIMIT) {
-		if (jit_roster_count_stalled(roster, roster->queue->process.uid) >=
+	while (watchlist->queue && watchlist->asked_count < BRISK_REQUESTS &&
+	       watchlist->asked_count + watchlist->stalled_count < JIT_REQUESTS_LIMIT) {
+		if (jit_watchlist_count_stalled(watchlist, watchlist->queue->process.uid) >=
 		    STALLED_PER_USER)
-			jit_roster_move(roster, roster->queue, JIT_RESTING);
-		else if (!ask(names, roster->queue, now()))
+			jit_watchlist_move(watchlist, watchlist->queue, JIT_RESTING);
+		else if (!ask(names, watchlist->queue, now()))
 			return;
 	}
 }
@@ -150,23 +150,23 @@ static void handle_outcome(struct jit_names *names, struct jit_watched *watched,
 	if (!watched->code.misses.count)
 		watched->schedule.needs_reread = false;
 	watched->parser_bytes = (size_t)outcome.parser_kilobytes * 1024;
-	jit_roster_charge(&names->roster, watched);
+	jit_watchlist_charge(&names->watchlist, watched);
 	if (outcome.flags & JIT_FORGOTTEN) {
-		jit_roster_retire(&names->roster, watched);
+		jit_watchlist_retire(&names->watchlist, watched);
 		return;
 	}
 	/* Readers alone fill the budget, which takes many files that stop inside huge records. */
-	if (!jit_roster_trim(&names->roster) && watched->parser_bytes) {
+	if (!jit_watchlist_trim(&names->watchlist) && watched->parser_bytes) {
 		names->sink.counters[JIT_FILES_REFUSED]++;
 		end(names, watched);
 	}
-	jit_roster_move(&names->roster, watched, JIT_RESTING);
+	jit_watchlist_move(&names->watchlist, watched, JIT_RESTING);
 	queue_if_due(names, watched, now());
 }
 
 static bool handle_reply(struct jit_names *names, struct jit_reply *reply)
 {
-	struct jit_watched *watched = names->roster.slots[reply->header.slot];
+	struct jit_watched *watched = names->watchlist.slots[reply->header.slot];
 	struct code_event event;
 
 	if (!watched || (watched->state != JIT_ASKED && watched->state != JIT_STALLED))
@@ -176,14 +176,14 @@ static bool handle_reply(struct jit_names *names, struct jit_reply *reply)
 		handle_outcome(names, watched, reply->outcome);
 	} else if (reply->kind == JIT_RESTART) {
 		jit_code_restart(&watched->code, reply->header.format);
-		jit_roster_charge(&names->roster, watched);
+		jit_watchlist_charge(&names->watchlist, watched);
 	}
 	while (reply->kind == JIT_DATA && reply->events.left) {
 		if (!jit_link_next_event(&reply->events, &event))
 			return false;
 		jit_code_apply(&watched->code, reply->header.format, event);
-		jit_roster_charge(&names->roster, watched);
-		jit_roster_trim(&names->roster);
+		jit_watchlist_charge(&names->watchlist, watched);
+		jit_watchlist_trim(&names->watchlist);
 	}
 	return true;
 }
@@ -206,25 +206,25 @@ static void sweep(struct jit_names *names, int64_t now_ns)
 	struct jit_watched *watched, *next;
 
 	names->swept_ns = now_ns;
-	HASH_ITER(hh, names->roster.by_key, watched, next) {
+	HASH_ITER(hh, names->watchlist.by_key, watched, next) {
 		int64_t asked_ns = watched->schedule.asked_ns;
 
 		if (watched->state == JIT_ASKED && now_ns - asked_ns > STALLED_NS)
-			jit_roster_move(&names->roster, watched, JIT_STALLED);
+			jit_watchlist_move(&names->watchlist, watched, JIT_STALLED);
 		if (watched->state == JIT_RETIRED &&
 		    now_ns - MAX(asked_ns, watched->sampled_ns) > LINGER_NS)
-			jit_roster_remove(&names->roster, watched);
+			jit_watchlist_remove(&names->watchlist, watched);
 		else
 			queue_if_due(names, watched, now_ns);
 	}
-	if (!names->roster.by_key && now_ns - names->used_ns > IDLE_HELPERS_NS)
+	if (!names->watchlist.by_key && now_ns - names->used_ns > IDLE_HELPERS_NS)
 		stop_helpers(names);
 }
 
 void jit_names_service(struct jit_names *names)
 {
 	struct epoll_event events[64];
-	int count = epoll_wait(names->roster.epoll, events, COUNT_OF(events), 0);
+	int count = epoll_wait(names->watchlist.epoll, events, COUNT_OF(events), 0);
 
 	for (int i = 0; i < count; i++) {
 		if (events[i].data.ptr)
@@ -241,7 +241,7 @@ static void end_earlier_programs(struct jit_names *names, const struct jit_watch
 {
 	struct jit_watched *watched, *next;
 
-	HASH_ITER(hh, names->roster.by_key, watched, next) {
+	HASH_ITER(hh, names->watchlist.by_key, watched, next) {
 		if (watched != latest && watched->process.pid == latest->process.pid)
 			end(names, watched);
 	}
@@ -249,10 +249,10 @@ static void end_earlier_programs(struct jit_names *names, const struct jit_watch
 
 void jit_names_watch(struct jit_names *names, const struct jit_process *process)
 {
-	struct jit_watched *watched = jit_roster_find(&names->roster, process->key);
+	struct jit_watched *watched = jit_watchlist_find(&names->watchlist, process->key);
 
 	if (!watched) {
-		watched = jit_roster_add(&names->roster, process);
+		watched = jit_watchlist_add(&names->watchlist, process);
 		if (!watched) {
 			names->sink.counters[JIT_NAMES_EVICTED]++;
 			return;
@@ -266,7 +266,7 @@ void jit_names_watch(struct jit_names *names, const struct jit_process *process)
 
 bool jit_names_are_current(struct jit_names *names, uint64_t process, int64_t time_ns)
 {
-	struct jit_watched *watched = jit_roster_find(&names->roster, process);
+	struct jit_watched *watched = jit_watchlist_find(&names->watchlist, process);
 
 	if (!watched || watched->state == JIT_RETIRED || watched->state == JIT_STALLED)
 		return true;
@@ -287,7 +287,7 @@ bool jit_names_are_current(struct jit_names *names, uint64_t process, int64_t ti
 
 bool jit_names_have_file(struct jit_names *names, uint64_t process)
 {
-	const struct jit_watched *watched = jit_roster_find(&names->roster, process);
+	const struct jit_watched *watched = jit_watchlist_find(&names->watchlist, process);
 
 	return watched && watched->schedule.has_file;
 }
@@ -295,7 +295,7 @@ bool jit_names_have_file(struct jit_names *names, uint64_t process)
 bool jit_names_find(struct jit_names *names, uint64_t process, uint64_t address, int64_t time_ns,
 		    struct jit_symbol *out)
 {
-	struct jit_watched *watched = jit_roster_find(&names->roster, process);
+	struct jit_watched *watched = jit_watchlist_find(&names->watchlist, process);
 
 	if (!watched)
 		return false;
@@ -304,28 +304,28 @@ bool jit_names_find(struct jit_names *names, uint64_t process, uint64_t address,
 	if (watched->code.has_new_miss && watched->code.is_lacking)
 		watched->schedule.needs_reread = true;
 	watched->code.has_new_miss = false;
-	jit_roster_charge(&names->roster, watched);
-	jit_roster_trim(&names->roster);
+	jit_watchlist_charge(&names->watchlist, watched);
+	jit_watchlist_trim(&names->watchlist);
 	return false;
 }
 
 int jit_names_fd(const struct jit_names *names)
 {
-	return names->roster.epoll;
+	return names->watchlist.epoll;
 }
 
 void jit_names_finish(struct jit_names *names, int timeout_ms)
 {
 	int64_t deadline_ms = clock_monotonic_ms() + timeout_ms;
-	struct pollfd ready = { .fd = names->roster.epoll, .events = POLLIN };
+	struct pollfd ready = { .fd = names->watchlist.epoll, .events = POLLIN };
 	struct jit_watched *watched, *next;
 
-	HASH_ITER(hh, names->roster.by_key, watched, next)
+	HASH_ITER(hh, names->watchlist.by_key, watched, next)
 		end(names, watched);
 	send_requests(names);
 	for (int64_t left_ms = timeout_ms;
-	     left_ms > 0 &&
-	     (names->roster.queue || names->roster.asked_count || names->roster.stalled_count);
+	     left_ms > 0 && (names->watchlist.queue || names->watchlist.asked_count ||
+			     names->watchlist.stalled_count);
 	     left_ms = deadline_ms - clock_monotonic_ms()) {
 		poll(&ready, 1, (int)MIN(left_ms, SWEEP_PAUSE_NS / NS_PER_MS));
 		jit_names_service(names);
@@ -340,9 +340,9 @@ struct error *jit_names_create(size_t memory_limit, struct jit_sink sink, struct
 		return error_os(errno, "preparing to name JIT code");
 	*out = memory_allocate(1, sizeof(**out));
 	(*out)->sink = sink;
-	(*out)->roster.counters = sink.counters;
-	(*out)->roster.epoll = epoll;
-	(*out)->roster.budget_bytes =
+	(*out)->watchlist.counters = sink.counters;
+	(*out)->watchlist.epoll = epoll;
+	(*out)->watchlist.budget_bytes =
 		MAX(memory_limit, HELPERS_BYTES + LEAST_BUDGET_BYTES) - HELPERS_BYTES;
 	return NULL;
 }
@@ -352,10 +352,10 @@ void jit_names_destroy(struct jit_names *names)
 	if (!names)
 		return;
 	for (size_t slot = 0; slot < JIT_SLOTS; slot++) {
-		if (names->roster.slots[slot])
-			jit_roster_remove(&names->roster, names->roster.slots[slot]);
+		if (names->watchlist.slots[slot])
+			jit_watchlist_remove(&names->watchlist, names->watchlist.slots[slot]);
 	}
 	stop_helpers(names);
-	close(names->roster.epoll);
+	close(names->watchlist.epoll);
 	free(names);
 }

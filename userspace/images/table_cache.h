@@ -11,7 +11,7 @@
 #include "images/file_loader.h"
 #include "symbols/symtab.h"
 
-struct content {
+struct file_tables {
 	struct digest key[2];
 	size_t users;
 	const void *table; /* In the arena. NULL if there is none. */
@@ -23,24 +23,24 @@ struct content {
 	UT_hash_handle hh;
 };
 
-struct contents {
+struct table_cache {
 	struct arena_line *lines;
 	struct arena arena;
 	size_t symbol_budget, symbol_bytes;
-	struct content *all;
+	struct file_tables *all;
 };
 
-enum content_shortage {
+enum table_shortage {
 	SHORT_OF_NOTHING,
 	SHORT_OF_TABLE_ROOM,
-	SHORT_OF_A_GAP, /* The table would fit after contents_compact(). */
+	SHORT_OF_A_GAP, /* The table would fit after table_cache_compact(). */
 	SHORT_OF_SYMBOL_ROOM,
 };
 
 /* Either part may be empty. Sets *out only if both fit. */
-enum content_shortage contents_hold(struct contents *contents, struct cursor table,
-				    struct cursor symbols, struct content **out);
+enum table_shortage table_cache_hold(struct table_cache *cache, struct cursor table,
+				     struct cursor symbols, struct file_tables **out);
 /* Moves the tables together. The sampler must have been told to stop using all of them. */
-void contents_compact(struct contents *contents);
-/* @content may be NULL. The sampler must have been told to stop using its table. */
-void contents_drop(struct contents *contents, struct content *content);
+void table_cache_compact(struct table_cache *cache);
+/* @tables may be NULL. The sampler must have been told to stop using its table. */
+void table_cache_drop(struct table_cache *cache, struct file_tables *tables);

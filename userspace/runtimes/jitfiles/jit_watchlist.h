@@ -30,7 +30,7 @@ struct jit_watched {
 };
 
 /* Zeroed, with the first three set, is empty. */
-struct jit_roster {
+struct jit_watchlist {
 	int epoll; /* A process that exits is an event that points at it. */
 	size_t budget_bytes;
 	uint64_t *counters;
@@ -41,15 +41,17 @@ struct jit_roster {
 };
 
 /* The process starts in the queue. NULL if there is no room. */
-struct jit_watched *jit_roster_add(struct jit_roster *roster, const struct jit_process *process);
-struct jit_watched *jit_roster_find(const struct jit_roster *roster, uint64_t key);
-void jit_roster_move(struct jit_roster *roster, struct jit_watched *watched, enum jit_state state);
-unsigned jit_roster_count_stalled(const struct jit_roster *roster, uint32_t uid);
-void jit_roster_unwatch_exit(struct jit_roster *roster, struct jit_watched *watched);
-void jit_roster_retire(struct jit_roster *roster, struct jit_watched *watched);
-void jit_roster_remove(struct jit_roster *roster, struct jit_watched *watched);
+struct jit_watched *jit_watchlist_add(struct jit_watchlist *watchlist,
+				      const struct jit_process *process);
+struct jit_watched *jit_watchlist_find(const struct jit_watchlist *watchlist, uint64_t key);
+void jit_watchlist_move(struct jit_watchlist *watchlist, struct jit_watched *watched,
+			enum jit_state state);
+unsigned jit_watchlist_count_stalled(const struct jit_watchlist *watchlist, uint32_t uid);
+void jit_watchlist_unwatch_exit(struct jit_watchlist *watchlist, struct jit_watched *watched);
+void jit_watchlist_retire(struct jit_watchlist *watchlist, struct jit_watched *watched);
+void jit_watchlist_remove(struct jit_watchlist *watchlist, struct jit_watched *watched);
 
 /* Call whenever what @watched holds has changed. */
-void jit_roster_charge(struct jit_roster *roster, struct jit_watched *watched);
+void jit_watchlist_charge(struct jit_watchlist *watchlist, struct jit_watched *watched);
 /* Evicts names until all fits the budget. Returns false if evicting cannot do that. */
-bool jit_roster_trim(struct jit_roster *roster);
+bool jit_watchlist_trim(struct jit_watchlist *watchlist);
