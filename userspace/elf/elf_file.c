@@ -100,9 +100,14 @@ static struct error *read_segments(struct elf_file *elf, Elf *handle)
 		if (!gelf_getphdr(handle, (int)i, &header))
 			return error_new("the ELF program headers are cut short");
 
-		struct elf_segment segment = { range_in_file(elf, header.p_vaddr, header.p_offset,
-							     header.p_filesz),
-					       header.p_type, header.p_flags, header.p_align };
+		struct elf_segment segment = {
+			.range = range_in_file(elf, header.p_vaddr, header.p_offset,
+					       header.p_filesz),
+			.type = header.p_type,
+			.flags = header.p_flags,
+			.alignment = header.p_align,
+			.memory_size = header.p_memsz,
+		};
 
 		array_push(&elf->segments, segment);
 	}

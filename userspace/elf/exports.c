@@ -32,7 +32,9 @@ uint64_t elf_may_have_symbols(const struct elf_file *elf, const char *const *nam
 	       find_names(elf, elf_full_symbols(elf).names, names, count);
 }
 
-uint64_t elf_find_got_slot(const struct elf_file *elf, uint64_t address)
+/* The first relocation of @type for a symbol of @elf's own, with the value *@address if that is
+ * given. */
+static uint64_t find_slot(const struct elf_file *elf, uint32_t type, const uint64_t *address)
 {
 	AUTO(elf_reader_release)
 	struct elf_reader relocations =
@@ -44,11 +46,22 @@ uint64_t elf_find_got_slot(const struct elf_file *elf, uint64_t address)
 
 	for (uint64_t at = 0; elf_reader_read(&relocations, at, &entry, sizeof(entry));
 	     at += sizeof(entry)) {
-		if (ELF64_R_TYPE(entry.r_info) == ARCH_RELOCATION_GLOBAL_DATA &&
+		if (ELF64_R_TYPE(entry.r_info) == type &&
 		    elf_reader_read(&symbols, ELF64_R_SYM(entry.r_info) * sizeof(symbol), &symbol,
 				    sizeof(symbol)) &&
-		    symbol.st_shndx != SHN_UNDEF && symbol.st_value == address)
+		    (symbol.st_shndx != SHN_UNDEF || !ELF64_R_SYM(entry.r_info)) &&
+		    (!address || symbol.st_value == *address))
 			return entry.r_offset;
 	}
 	return 0;
+}
+
+uint64_t elf_find_got_slot(const struct elf_file *elf, uint64_t address)
+{
+	return find_slot(elf, ARCH_RELOCATION_GLOBAL_DATA, &address);
+}
+
+uint64_t elf_find_module_slot(const struct elf_file *elf)
+{
+	return find_slot(elf, ARCH_RELOCATION_TLS_MODULE, NULL);
 }

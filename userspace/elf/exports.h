@@ -13,3 +13,8 @@ uint64_t elf_may_have_symbols(const struct elf_file *elf, const char *const *nam
  * @address, or 0 if it does so directly. The dynamic linker may point it at another file's copy.
  */
 uint64_t elf_find_got_slot(const struct elf_file *elf, uint64_t address);
+/*
+ * The address of a slot in that table which gets @elf's own number among the modules that have
+ * thread-local storage, or 0. An executable needs none, since its number is always 1.
+ */
+uint64_t elf_find_module_slot(const struct elf_file *elf);

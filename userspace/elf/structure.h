@@ -26,6 +26,7 @@ struct elf_segment {
 	uint32_t type;
 	uint32_t flags;
 	uint64_t alignment;
+	uint64_t memory_size;
 };
 
 struct elf_section {
