@@ -92,11 +92,16 @@ struct side_span {
 /*
  * One call of an interpreter's evaluator runs a group of script frames. A group ends with an item
  * that has this file. Its location, the anchor, says which native frame the group stands in: it is
- * an address within that frame, or ANCHOR_NEXT_EVALUATOR.
+ * an address within that frame, or one of the two values below.
  */
 #define FILE_GROUP_END FILE_UNKNOWN
 /* The groups and the evaluator's native frames pair off in order. */
 #define ANCHOR_NEXT_EVALUATOR 1
+/*
+ * Likewise, where the evaluator calls the code that does the work. The group stands in the
+ * generated code that it reaches through its own file alone, or else in its callee.
+ */
+#define ANCHOR_UNDER_NEXT_EVALUATOR 2
 
 #define MAX_SIDE_FRAMES 1024
 #define MAX_SIDE_ITEMS 2048

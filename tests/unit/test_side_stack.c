@@ -106,6 +106,43 @@ static void test_a_group_that_has_no_evaluator_yet_is_not_running(void **state)
 	expect_items(counted, 6, UNWIND_WHOLE, 3, UNWIND_WHOLE, "012", UNWIND_UNREADABLE_STACK);
 }
 
+/* In @layout, innermost first, 1 is the evaluator, J generated code, and X another file's. */
+static void expect_under_evaluators(const char *layout, const char *expected)
+{
+	struct user_frame frames[16], items[] = { SCRIPT('a'), END(ANCHOR_UNDER_NEXT_EVALUATOR),
+						  SCRIPT('b'), END(ANCHOR_UNDER_NEXT_EVALUATOR) };
+	struct side_span own[COUNT_OF(frames)];
+	struct side_stack stack = { .spans = { own },
+				    .items = { items, COUNT_OF(items) },
+				    .outcome = UNWIND_WHOLE };
+	struct native_stack native_stack = { .frames = frames,
+					     .outcome = UNWIND_WHOLE,
+					     .role_of = role_of };
+	static struct woven_stack woven;
+	char text[2 * COUNT_OF(frames)] = "";
+
+	for (const char *at = layout; *at; at++) {
+		uint64_t file = *at == 'J' ? FILE_JIT : FIRST_HASHED_FILE + (*at == 'X');
+
+		if (file == FIRST_HASHED_FILE)
+			own[stack.spans.count++].frame = native_stack.count;
+		frames[native_stack.count++] = (struct user_frame){ .file = file, .location = *at };
+	}
+	side_stack_weave(&stack, &native_stack, &woven);
+	for (size_t i = 0; i < woven.count; i++)
+		text[i] = (char)woven.frames[i].location;
+	assert_string_equal(text, expected);
+}
+
+static void test_a_group_may_stand_in_the_code_that_its_evaluator_calls(void **state)
+{
+	expect_under_evaluators("021421", "0a214b21");
+	expect_under_evaluators("1421", "a14b21");
+	expect_under_evaluators("0JJ4214J1", "0aJJ4214bJ1");
+	expect_under_evaluators("JX42121", "JX4a21b21");
+	expect_under_evaluators("J142121", "J14a21b21");
+}
+
 static void test_a_coroutine_is_whole_where_it_began(void **state)
 {
 	expect_woven(3, UNWIND_WHOLE, 7, UNWIND_OUTSIDE_CODE, "0ab12c34G", UNWIND_WHOLE);
@@ -137,6 +174,7 @@ int main(void)
 		cmocka_unit_test(test_counted_groups_pair_off_with_the_evaluators),
 		cmocka_unit_test(test_an_evaluator_that_has_no_group_yet_is_the_innermost),
 		cmocka_unit_test(test_a_group_that_has_no_evaluator_yet_is_not_running),
+		cmocka_unit_test(test_a_group_may_stand_in_the_code_that_its_evaluator_calls),
 		cmocka_unit_test(test_a_coroutine_is_whole_where_it_began),
 		cmocka_unit_test(test_a_cut_record_is_refused),
 	};

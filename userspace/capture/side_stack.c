@@ -45,6 +45,11 @@ struct weave {
 	struct woven_stack *out;
 };
 
+static bool is_counted(uint64_t anchor)
+{
+	return anchor == ANCHOR_NEXT_EVALUATOR || anchor == ANCHOR_UNDER_NEXT_EVALUATOR;
+}
+
 static bool is_evaluator(const struct weave *weave, const struct side_span *span)
 {
 	const struct native_stack *native = weave->native;
@@ -62,7 +67,7 @@ static ptrdiff_t count_surplus(const struct weave *weave)
 	ptrdiff_t groups = 0, evaluators = 0;
 
 	array_for_each(item, &weave->stack->items)
-		groups += item->file == FILE_GROUP_END && item->location == ANCHOR_NEXT_EVALUATOR;
+		groups += item->file == FILE_GROUP_END && is_counted(item->location);
 	if (!groups || weave->native->outcome != UNWIND_WHOLE ||
 	    weave->stack->outcome != UNWIND_WHOLE)
 		return 0;
@@ -77,7 +82,7 @@ static size_t find_owner(struct weave *weave, uint64_t anchor)
 	for (; weave->span < weave->stack->spans.count; weave->span++) {
 		const struct side_span *span = &weave->stack->spans.items[weave->span];
 
-		if (anchor != ANCHOR_NEXT_EVALUATOR) {
+		if (!is_counted(anchor)) {
 			if (anchor < span->end && span->frame < weave->native->count)
 				return span->frame;
 		} else if (is_evaluator(weave, span)) {
@@ -89,6 +94,23 @@ static size_t find_owner(struct weave *weave, uint64_t anchor)
 		}
 	}
 	return weave->native->count;
+}
+
+/* The native frame that does the work of the one at @evaluator. */
+static size_t find_worker(const struct weave *weave, size_t evaluator)
+{
+	const struct native_stack *native = weave->native;
+	const struct user_frame *frames = native->frames;
+	size_t own = evaluator, generated;
+
+	while (own > weave->natives_taken && frames[own - 1].file == frames[evaluator].file &&
+	       native->role_of(native->context, frames[own - 1]) != ROLE_EVALUATOR)
+		own--;
+	for (generated = own; generated > weave->natives_taken; generated--) {
+		if (frames[generated - 1].file != FILE_JIT)
+			break;
+	}
+	return generated < own ? generated : evaluator - (own < evaluator);
 }
 
 static void take_native(struct weave *weave, size_t end)
@@ -103,22 +125,24 @@ static bool take_group(struct weave *weave, size_t end)
 {
 	const struct user_frame *items = weave->stack->items.items;
 	size_t first = weave->items_taken;
-	bool is_counted = items[end].location == ANCHOR_NEXT_EVALUATOR;
+	uint64_t anchor = items[end].location;
 
 	weave->items_taken = end + 1;
-	if (is_counted && weave->surplus < 0) {
+	if (is_counted(anchor) && weave->surplus < 0) {
 		weave->surplus++;
 		/* More than the innermost one means that the two stacks do not belong together. */
 		return !first;
 	}
-	if (!is_counted && first == end)
+	if (!is_counted(anchor) && first == end)
 		return true;
 
-	size_t owner = find_owner(weave, items[end].location);
+	size_t owner = find_owner(weave, anchor);
 
 	/* Beyond a truncated stack's end it has a place. Beyond a whole one's it has none. */
 	if (owner == weave->native->count && weave->native->outcome == UNWIND_WHOLE)
 		return false;
+	if (anchor == ANCHOR_UNDER_NEXT_EVALUATOR && owner < weave->native->count)
+		owner = find_worker(weave, owner);
 	take_native(weave, owner);
 	for (size_t i = first; i < end; i++)
 		weave->out->frames[weave->out->count++] = items[i];
