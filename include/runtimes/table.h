@@ -15,6 +15,7 @@
 #include "runtimes/hotspot/steps.h"
 #include "runtimes/luajit/steps.h"
 #include "runtimes/pypy/steps.h"
+#include "runtimes/ruby/steps.h"
 #include "runtimes/v8/steps.h"
 #endif
 
@@ -25,6 +26,7 @@
 	ROW(v8, v8_unwind, NO_STEP) \
 	ROW(luajit, luajit_unwind, NO_STEP) \
 	ROW(pypy, pypy_unwind, NO_STEP) \
+	ROW(ruby, ruby_unwind, ruby_step) \
 	/* end */
 /* clang-format on */
 
