@@ -162,6 +162,16 @@ static void the_version_moves_with_every_change(void **state)
 	assert_true(version_has_moved(&version));
 }
 
+static void code_that_goes_during_a_reading_stays_gone(void **state)
+{
+	write_file("kallsyms", KERNEL MODULE);
+	assert_null(kallsyms_start_loading("kallsyms", &symbols));
+	kallsyms_remove(symbols, 0xffffffffc0000000);
+	assert_named(0xffffffffc0000000, "");
+	assert_true(kallsyms_are_ready(symbols));
+	assert_false(kallsyms_are_hidden(symbols));
+}
+
 static void a_missing_file_is_named(void **state)
 {
 	AUTO(error_release) struct error *err = kallsyms_load("absent", &symbols);
@@ -179,6 +189,7 @@ int main(void)
 		cmocka_unit_test(a_program_whose_end_was_missed_gives_way_to_the_next),
 		cmocka_unit_test(it_is_read_again_only_when_modules_change),
 		cmocka_unit_test(the_version_moves_with_every_change),
+		cmocka_unit_test(code_that_goes_during_a_reading_stays_gone),
 		cmocka_unit_test(a_missing_file_is_named),
 	};
 

@@ -41,8 +41,10 @@ static struct error *sample(struct floor_bpf *bpf, const char *cgroup, int64_t f
 	if (floor_bpf__load(bpf))
 		return error_os(errno, "loading the floor");
 
-	struct error *err = events_open(bpf_program__fd(bpf->progs.floor_sample),
-					NS_PER_SECOND / frequency, &events);
+	struct events_options options = { .program = bpf_program__fd(bpf->progs.floor_sample),
+					  .period_ns = NS_PER_SECOND / frequency };
+
+	struct error *err = events_open(&options, &events);
 	if (err)
 		return err;
 	sigemptyset(&stop);

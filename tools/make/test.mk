@@ -22,7 +22,7 @@ test:
 		$(if $(STRICT),,--allow-any-skip)
 
 # Spelled out, because unit.mk is read after this file.
-test-build: all fuzz-build $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+test-build: all fuzz-build bench-build $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 # Outside CI: every listed version of every runtime, real programs, and the runtimes in the VM.
 test-runtimes:

@@ -116,6 +116,7 @@ static bool is_ready(struct backlog *backlog, const struct raw_sample *sample)
 		has_jit |= id == FILE_JIT;
 		ready &= !file || file->entry.state != FILE_PENDING;
 	}
+	ready &= !sample->record->kernel_count || kallsyms_are_ready(backlog->options.kernel);
 	yield_to_jit_files(backlog, thread, runtime);
 	if (runtime)
 		ready &= scripts_are_ready(backlog, thread->process, sample->user,

@@ -38,7 +38,7 @@ struct capture {
 	uint32_t cpus;
 	uint32_t records_left;
 	int64_t started_ms, next_upkeep_ms;
-	bool upkeep_failed;
+	bool upkeep_failed, has_checked_kallsyms;
 	uint64_t counters[COUNTERS];
 };
 
@@ -169,12 +169,9 @@ static struct error *open_sources(struct capture *capture)
 	if (!err)
 		err = watch(capture, jit_names_fd(sources->jit), EPOLLIN);
 	if (!err)
-		err = kallsyms_load("/proc/kallsyms", &sources->kernel);
+		err = kallsyms_start_loading("/proc/kallsyms", &sources->kernel);
 	if (err)
 		return err;
-	if (kallsyms_are_hidden(sources->kernel))
-		log_note("/proc/kallsyms hides its addresses, so kernel frames get no names; grant "
-			 "CAP_SYSLOG, and set kernel.kptr_restrict below 2");
 	sources->files =
 		files_create(settings, capture->sampler, capture->poll_fd, capture->counters);
 	sources->labels = labels_create(settings, capture->sampler);
@@ -185,6 +182,7 @@ static struct error *open_sources(struct capture *capture)
 	capture->backlog = backlog_create(&(struct backlog_options){ .files = sources->files,
 								     .jit = sources->jit,
 								     .scripts = sources->scripts,
+								     .kernel = sources->kernel,
 								     .deliver = deliver,
 								     .context = capture });
 	return NULL;
@@ -197,6 +195,7 @@ static struct error *open_events(struct capture *capture)
 		.period_ns = settings_period_ns(capture->settings),
 		.includes_idle = settings_take_whole_machine(capture->settings),
 		.poll_fd = capture->poll_fd,
+		.symbols = capture->sources.kernel,
 	};
 
 	return events_open(&options, &capture->events);
@@ -224,11 +223,11 @@ struct error *capture_start(const struct capture_settings *settings, struct capt
 	if (!err)
 		err = watch(capture, sampler_ring_fd(capture->sampler), EPOLLIN | EPOLLET);
 	if (!err)
-		err = open_events(capture) ?: open_sources(capture);
-	/* Last, because nothing drains the ring while the kernel's symbols are read. */
+		err = open_sources(capture);
+	/* Last, because nothing drains the ring until we return. */
 	capture->started_ms = clock_monotonic_ms();
 	if (!err)
-		err = events_start(capture->events, capture->sources.kernel);
+		err = open_events(capture);
 	if (err)
 		return err;
 	capture->cpus = libbpf_num_possible_cpus();
@@ -268,11 +267,21 @@ int capture_fd(const struct capture *capture)
 	return capture->poll_fd;
 }
 
+static void check_kallsyms(struct capture *capture)
+{
+	if (!capture->has_checked_kallsyms && kallsyms_are_hidden(capture->sources.kernel))
+		log_note("/proc/kallsyms hides its addresses, so kernel frames get no names; grant "
+			 "CAP_SYSLOG, and set kernel.kptr_restrict below 2");
+	capture->has_checked_kallsyms = true;
+}
+
 static void keep_up(struct capture *capture)
 {
 	int64_t now_ms = clock_monotonic_ms();
 
 	events_read_notices(capture->events);
+	if (kallsyms_are_ready(capture->sources.kernel))
+		check_kallsyms(capture);
 	if (now_ms < capture->next_upkeep_ms)
 		return;
 	capture->next_upkeep_ms = now_ms + UPKEEP_MS;
@@ -329,6 +338,7 @@ int64_t capture_finish(struct capture *capture)
 			break;
 		poll(&(struct pollfd){ capture->poll_fd, POLLIN }, 1, due_ms);
 	}
+	check_kallsyms(capture);
 	backlog_abandon(capture->backlog);
 	jit_names_finish(capture->sources.jit, FINISH_JIT_MS);
 	return stopped_ms;

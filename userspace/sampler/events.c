@@ -13,9 +13,6 @@
 #include "base/memory.h"
 #include "sampler/throttling.h"
 
-/* Until sampling starts, an event is enabled for its notices alone. */
-#define PARKED_PERIOD_NS (1000000 * NS_PER_SECOND)
-
 /* A perf ring is a page of control data, and then a power of two of pages. */
 #define NOTICE_BYTES ((size_t)4 * getpagesize())
 #define MAPPED_BYTES (getpagesize() + NOTICE_BYTES)
@@ -35,7 +32,6 @@ struct event {
 
 struct events {
 	struct events_options options;
-	struct kallsyms *symbols; /* NULL until sampling starts. */
 	bool has_stopped;
 	uint64_t lost_ns;
 	bool has_notices; /* Since the last drain, and not just of our own restarts. */
@@ -60,12 +56,6 @@ static void event_watch(const struct events *events, const struct event *event, 
 		  &(struct epoll_event){ .events = EPOLLIN });
 }
 
-/* Setting the period also starts a throttled event again, and clears its count of interrupts. */
-static int event_restart(const struct events *events, const struct event *event)
-{
-	return ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &events->options.period_ns);
-}
-
 static uint64_t tick_ns(void)
 {
 	struct timespec tick;
@@ -84,7 +74,7 @@ static struct error *event_open(struct events *events, int cpu)
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attributes),
 		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = events->symbols ? events->options.period_ns : PARKED_PERIOD_NS,
+		.sample_period = events->options.period_ns,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 		.disabled = 1,
 		.ksymbol = 1,
@@ -167,16 +157,6 @@ struct error *events_open(const struct events_options *options, struct events **
 	return NULL;
 }
 
-struct error *events_start(struct events *events, struct kallsyms *symbols)
-{
-	events->symbols = symbols;
-	for (int cpu = 0; cpu < events->count; cpu++) {
-		if (events->on_cpu[cpu].fd >= 0 && event_restart(events, &events->on_cpu[cpu]))
-			return error_os(errno, "starting the sampler on CPU %d", cpu);
-	}
-	return NULL;
-}
-
 void events_stop(struct events *events)
 {
 	events->has_stopped = true;
@@ -216,7 +196,7 @@ static void read_notice(struct events *events, struct event *event, uint32_t typ
 
 	events->has_notices |= type != PERF_RECORD_UNTHROTTLE;
 	if (type == PERF_RECORD_KSYMBOL)
-		read_symbol(in, events->symbols);
+		read_symbol(in, events->options.symbols);
 	else if (type == PERF_RECORD_THROTTLE && cursor_u64(&in, &time_ns))
 		throttling_begin_gap(&event->throttling, time_ns);
 	else if (type == PERF_RECORD_UNTHROTTLE && cursor_u64(&in, &time_ns))
@@ -294,8 +274,9 @@ uint64_t events_end_drain(struct events *events)
 	for (int cpu = 0; cpu < events->count; cpu++) {
 		struct event *event = &events->on_cpu[cpu];
 
+		/* Setting the period starts a throttled event again, and clears its count. */
 		if (events->options.includes_idle && throttling_is_needless(&event->throttling))
-			event_restart(events, event);
+			ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &events->options.period_ns);
 		events->lost_ns += event->throttling.lost_ns;
 		event->throttling.lost_ns = 0;
 	}

@@ -11,17 +11,16 @@ struct events_options {
 	uint64_t period_ns;
 	bool includes_idle; /* Softirq work on an idle CPU is in scope. */
 	int poll_fd;        /* An epoll, which is made readable when an event needs restarting. */
+	struct kallsyms *symbols; /* Is told of kernel code that comes or goes. */
 };
 
 struct events;
 
-/* From here on, changes to the kernel's code are noticed. Nothing is sampled yet. */
+/* Sampling starts here. */
 struct error *events_open(const struct events_options *options, struct events **out);
 void events_close(struct events *events);
 DEFINE_RELEASE(events, events_close)
 
-/* Starts sampling. @symbols will be told of kernel code that comes or goes. */
-struct error *events_start(struct events *events, struct kallsyms *symbols);
 /* Stops sampling. Drain once more, to count the last losses. */
 void events_stop(struct events *events);
 /* Opens an event on each CPU that has come online, or has been offline, since the last call. */

@@ -33,8 +33,7 @@ struct appender;
 
 struct error *appender_open(const char *directory, const struct store_limits *limits,
 			    struct appender **out);
-/* Takes @flush. */
-struct store_outcome appender_write(struct appender *appender, struct encoded_flush *flush);
+struct store_outcome appender_write(struct appender *appender, struct encoded_flush *taken);
 /* Seals the segment and frees @appender. */
 struct error *appender_close(struct appender *appender);
 /* Whether nothing more can be added to @segment. Any thread may ask. */

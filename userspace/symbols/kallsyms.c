@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <pthread.h>
 #include <sys/param.h>
 
 #include "arch.h"
@@ -35,11 +36,22 @@ struct announced {
 	char *name, *module;
 };
 
+/* A reading of the file, which takes a tenth of a second of CPU and so has a thread of its own. */
+struct reading {
+	pthread_t thread;
+	FILE *file; /* NULL if none is under way. */
+	struct listing listing;
+	struct error *err;
+};
+
 struct kallsyms {
 	char *path, *modules_path;
 	uint64_t modules_hash;
 	uint64_t version;
 	struct listing listing;
+	struct reading reading;
+	ARRAY(uint64_t) removed; /* During the reading, which may already have listed them. */
+	struct error *failure;   /* Of the last reading, until it is reported. */
 	ARRAY(struct announced) announced;
 	char found[MAX_NAME_BYTES];
 };
@@ -108,17 +120,13 @@ static void sort_entries(struct listing *listing)
 	listing->entries.count = listing->entries.capacity = kept;
 }
 
-static struct error *read_listing(const char *path, struct listing *out)
+static struct error *read_listing(FILE *file, const char *path, struct listing *out)
 {
-	AUTO(file_release) FILE *file = fopen(path, "re");
-	if (!file)
-		return error_os(errno, "opening %s", path);
-
 	AUTO(listing_release) struct listing listing = { 0 };
 	AUTO(name_writer_release) struct name_writer names = { &listing.names };
 	char line[MAX_NAME_BYTES];
 
-	while (fgets(line, sizeof(line), file)) {
+	while (fgets_unlocked(line, sizeof(line), file)) {
 		if (listing.entries.count == MAX_SYMBOLS)
 			return error_os(E2BIG, "%s has over %d symbols", path, MAX_SYMBOLS);
 		add_line(&listing, &names, line);
@@ -127,7 +135,6 @@ static struct error *read_listing(const char *path, struct listing *out)
 		return error_os(errno, "reading %s", path);
 	name_writer_finish(&names);
 	sort_entries(&listing);
-	listing_release(out);
 	*out = listing;
 	listing = (struct listing){ 0 };
 	return NULL;
@@ -150,59 +157,6 @@ static uint64_t hash_modules(const char *path)
 	return hash;
 }
 
-struct error *kallsyms_load(const char *path, struct kallsyms **out)
-{
-	AUTO(kallsyms_release) struct kallsyms *symbols = memory_allocate(1, sizeof(*symbols));
-	const char *slash = strrchr(path, '/');
-
-	symbols->path = string_copy(path);
-	symbols->modules_path =
-		string_format("%.*smodules", slash ? (int)(slash - path) + 1 : 0, path);
-	symbols->modules_hash = hash_modules(symbols->modules_path);
-
-	struct error *err = read_listing(path, &symbols->listing);
-
-	if (!err)
-		*out = TAKE(symbols);
-	return err;
-}
-
-struct error *kallsyms_refresh(struct kallsyms *symbols)
-{
-	uint64_t hash = hash_modules(symbols->modules_path);
-
-	if (hash == symbols->modules_hash)
-		return NULL;
-	symbols->modules_hash = hash;
-	symbols->version++;
-	return read_listing(symbols->path, &symbols->listing);
-}
-
-void kallsyms_destroy(struct kallsyms *symbols)
-{
-	if (!symbols)
-		return;
-	array_for_each(code, &symbols->announced) {
-		free(code->name);
-		free(code->module);
-	}
-	array_release(&symbols->announced);
-	listing_release(&symbols->listing);
-	free(symbols->path);
-	free(symbols->modules_path);
-	free(symbols);
-}
-
-bool kallsyms_are_hidden(const struct kallsyms *symbols)
-{
-	return symbols->listing.hidden;
-}
-
-uint64_t kallsyms_version(const struct kallsyms *symbols)
-{
-	return symbols->version;
-}
-
 /* The last entry at or before @address, or NULL. */
 static struct entry *entry_before(const struct listing *listing, uint64_t address)
 {
@@ -217,6 +171,144 @@ static struct entry *entry_before(const struct listing *listing, uint64_t addres
 			end = middle;
 	}
 	return count ? &listing->entries.items[count - 1] : NULL;
+}
+
+static void unlist(struct listing *listing, uint64_t start)
+{
+	struct entry *listed = entry_before(listing, start);
+
+	if (listed && listed->address == start)
+		listed->cost = NOT_CODE;
+}
+
+static void *run_reading(void *context)
+{
+	struct kallsyms *symbols = context;
+	struct reading *reading = &symbols->reading;
+
+	reading->err = read_listing(reading->file, symbols->path, &reading->listing);
+	return NULL;
+}
+
+static struct error *start_reading(struct kallsyms *symbols)
+{
+	AUTO(file_release) FILE *file = fopen(symbols->path, "re");
+	if (!file)
+		return error_os(errno, "opening %s", symbols->path);
+	symbols->reading.file = file;
+
+	int number = pthread_create(&symbols->reading.thread, NULL, run_reading, symbols);
+
+	if (number) {
+		symbols->reading.file = NULL;
+		return error_os(number, "starting to read %s", symbols->path);
+	}
+	file = NULL;
+	return NULL;
+}
+
+/* Its thread has been joined. */
+static void adopt_reading(struct kallsyms *symbols)
+{
+	struct reading *reading = &symbols->reading;
+
+	fclose(reading->file);
+	error_free(symbols->failure);
+	symbols->failure = reading->err;
+	if (!reading->err) {
+		listing_release(&symbols->listing);
+		symbols->listing = reading->listing;
+	}
+	array_for_each(start, &symbols->removed)
+		unlist(&symbols->listing, *start);
+	array_release(&symbols->removed);
+	*reading = (struct reading){ 0 };
+}
+
+static void await_reading(struct kallsyms *symbols)
+{
+	if (symbols->reading.file && !pthread_join(symbols->reading.thread, NULL))
+		adopt_reading(symbols);
+}
+
+bool kallsyms_are_ready(struct kallsyms *symbols)
+{
+	if (symbols->reading.file && !pthread_tryjoin_np(symbols->reading.thread, NULL))
+		adopt_reading(symbols);
+	return !symbols->reading.file;
+}
+
+struct error *kallsyms_start_loading(const char *path, struct kallsyms **out)
+{
+	AUTO(kallsyms_release) struct kallsyms *symbols = memory_allocate(1, sizeof(*symbols));
+	const char *slash = strrchr(path, '/');
+
+	symbols->path = string_copy(path);
+	symbols->modules_path =
+		string_format("%.*smodules", slash ? (int)(slash - path) + 1 : 0, path);
+	symbols->modules_hash = hash_modules(symbols->modules_path);
+
+	struct error *err = start_reading(symbols);
+
+	if (!err)
+		*out = TAKE(symbols);
+	return err;
+}
+
+struct error *kallsyms_load(const char *path, struct kallsyms **out)
+{
+	AUTO(kallsyms_release) struct kallsyms *symbols = NULL;
+
+	struct error *err = kallsyms_start_loading(path, &symbols);
+	if (err)
+		return err;
+	await_reading(symbols);
+	if (symbols->failure)
+		return TAKE(symbols->failure);
+	*out = TAKE(symbols);
+	return NULL;
+}
+
+struct error *kallsyms_refresh(struct kallsyms *symbols)
+{
+	if (!kallsyms_are_ready(symbols) || symbols->failure)
+		return TAKE(symbols->failure);
+
+	uint64_t hash = hash_modules(symbols->modules_path);
+
+	if (hash == symbols->modules_hash)
+		return NULL;
+	symbols->modules_hash = hash;
+	symbols->version++;
+	return start_reading(symbols);
+}
+
+void kallsyms_destroy(struct kallsyms *symbols)
+{
+	if (!symbols)
+		return;
+	await_reading(symbols);
+	error_free(symbols->failure);
+	array_for_each(code, &symbols->announced) {
+		free(code->name);
+		free(code->module);
+	}
+	array_release(&symbols->announced);
+	listing_release(&symbols->listing);
+	free(symbols->path);
+	free(symbols->modules_path);
+	free(symbols);
+}
+
+bool kallsyms_are_hidden(struct kallsyms *symbols)
+{
+	await_reading(symbols);
+	return symbols->listing.hidden;
+}
+
+uint64_t kallsyms_version(const struct kallsyms *symbols)
+{
+	return symbols->version;
 }
 
 static const char *text_of(const struct listing *listing, const struct entry *entry)
@@ -269,6 +361,7 @@ bool kallsyms_find(struct kallsyms *symbols, uint64_t address, struct kernel_sym
 			return true;
 		}
 	}
+	await_reading(symbols);
 	return find_listed(symbols, address, out);
 }
 
@@ -299,10 +392,9 @@ void kallsyms_add(struct kallsyms *symbols, uint64_t start, uint32_t size, const
 
 void kallsyms_remove(struct kallsyms *symbols, uint64_t start)
 {
-	struct entry *listed = entry_before(&symbols->listing, start);
-
-	if (listed && listed->address == start)
-		listed->cost = NOT_CODE;
+	unlist(&symbols->listing, start);
+	if (symbols->reading.file)
+		array_push(&symbols->removed, start);
 	forget_announced(symbols, start, 1);
 	symbols->version++;
 }
