@@ -16,6 +16,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "sampler.skel.h"
+#include "sampler/kernel_types.h"
 
 enum {
 	/* The ring holds a second of samples this large, beside copies of stacks. */
@@ -251,8 +252,16 @@ struct error *sampler_load(const struct capture_settings *settings, sampler_read
 {
 	AUTO(sampler_release) struct sampler *sampler = memory_allocate(1, sizeof(*sampler));
 
-	/* Else libbpf seeks a type that this kernel lacks in modules, which takes CAP_SYS_ADMIN. */
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = "/sys/kernel/btf/vmlinux");
+	AUTO(fd_release) int types = memfd_create("kernel-types", MFD_CLOEXEC);
+	if (types < 0)
+		return error_os(errno, "opening the sampler");
+
+	/*
+	 * libbpf reads this file only as it loads. Without one, it also seeks a type that this
+	 * kernel lacks in modules, which takes CAP_SYS_ADMIN.
+	 */
+	AUTO(memory_release) char *types_path = string_format("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
 
 	libbpf_set_print(print_if_asked);
 	*sampler = (struct sampler){ sampler_bpf__open_opts(&options), .reader = reader,
@@ -260,7 +269,9 @@ struct error *sampler_load(const struct capture_settings *settings, sampler_read
 	if (!sampler->bpf)
 		return error_os(errno, "opening the sampler");
 
-	struct error *err = configure(sampler, settings);
+	struct error *err =
+		configure(sampler, settings)
+			?: kernel_types_write(bpf_object__btf(sampler->bpf->obj), types);
 	if (err)
 		return err;
 	if (sampler_bpf__load(sampler->bpf))

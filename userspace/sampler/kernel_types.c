@@ -1,0 +1,111 @@
+#include "sampler/kernel_types.h"
+
+#include <bpf/btf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/hash.h"
+#include "base/intern.h"
+#include "base/io.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+DEFINE_RELEASE(btf, btf__free)
+
+struct selection {
+	uint32_t *new_ids; /* By the kernel's id. 0 is void, or a type that is not selected. */
+	ARRAY(uint32_t) old_ids; /* In the order of their new ones. */
+};
+
+static void selection_release(struct selection *selection)
+{
+	free(selection->new_ids);
+	array_release(&selection->old_ids);
+}
+
+static uint32_t select_type(struct selection *selection, uint32_t id)
+{
+	if (id && !selection->new_ids[id]) {
+		array_push(&selection->old_ids, id);
+		selection->new_ids[id] = selection->old_ids.count;
+	}
+	return selection->new_ids[id];
+}
+
+/* False for a type that no relocation starts from. CO-RE ignores a name from its "___" on. */
+static bool hash_name(const struct btf *btf, uint32_t id, uint64_t *out)
+{
+	const struct btf_type *type = btf__type_by_id(btf, id);
+
+	if (!type->name_off ||
+	    !(btf_is_composite(type) || btf_is_any_enum(type) || btf_is_typedef(type)))
+		return false;
+
+	const char *name = btf__name_by_offset(btf, type->name_off);
+	const char *flavour = strstr(name + 1, "___");
+
+	*out = hash_bytes(name, flavour ? (size_t)(flavour - name) : strlen(name));
+	return true;
+}
+
+static void select_namesakes(const struct btf *kernel, const struct btf *object,
+			     struct selection *selection)
+{
+	AUTO(intern_release) struct intern names = INTERN_SET(uint64_t);
+	uint64_t hash;
+
+	for (uint32_t id = 1; id < btf__type_cnt(object); id++) {
+		if (hash_name(object, id, &hash))
+			intern_add(&names, &hash);
+	}
+	for (uint32_t id = 1; id < btf__type_cnt(kernel); id++) {
+		if (hash_name(kernel, id, &hash) && intern_find(&names, &hash) != INTERN_ABSENT)
+			select_type(selection, id);
+	}
+}
+
+static void renumber(struct btf_type *type, struct selection *selection)
+{
+	if (btf_is_composite(type)) {
+		for (uint32_t i = 0; i < btf_vlen(type); i++)
+			btf_members(type)[i].type =
+				select_type(selection, btf_members(type)[i].type);
+	} else if (btf_is_array(type)) {
+		btf_array(type)->type = select_type(selection, btf_array(type)->type);
+		btf_array(type)->index_type = select_type(selection, btf_array(type)->index_type);
+	} else if (btf_is_ptr(type)) {
+		type->type = 0;
+	} else if (btf_is_mod(type) || btf_is_typedef(type)) {
+		type->type = select_type(selection, type->type);
+	}
+}
+
+struct error *kernel_types_write(const struct btf *object, int fd)
+{
+	AUTO(btf_release) struct btf *kernel = btf__parse_raw(KERNEL_BTF);
+	AUTO(btf_release) struct btf *part = kernel ? btf__new_empty() : NULL;
+
+	if (!part)
+		return error_os(errno, "reading " KERNEL_BTF);
+
+	AUTO(selection_release)
+	struct selection selection = { .new_ids = memory_allocate(btf__type_cnt(kernel),
+								  sizeof(uint32_t)) };
+
+	select_namesakes(kernel, object, &selection);
+	for (size_t i = 0; i < selection.old_ids.count; i++) {
+		int id = btf__add_type(part, kernel,
+				       btf__type_by_id(kernel, selection.old_ids.items[i]));
+
+		if (id < 0)
+			return error_os(-id, "copying the kernel's types");
+		renumber((struct btf_type *)btf__type_by_id(part, id), &selection);
+	}
+
+	uint32_t size;
+	const void *bytes = btf__raw_data(part, &size);
+
+	return bytes ? io_write_all(fd, bytes, size)
+		     : error_os(errno, "copying the kernel's types");
+}
