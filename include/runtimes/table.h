@@ -15,6 +15,7 @@
 #include "runtimes/hotspot/steps.h"
 #include "runtimes/luajit/steps.h"
 #include "runtimes/pypy/steps.h"
+#include "runtimes/php/steps.h"
 #include "runtimes/ruby/steps.h"
 #include "runtimes/v8/steps.h"
 #endif
@@ -27,6 +28,7 @@
 	ROW(luajit, luajit_unwind, NO_STEP) \
 	ROW(pypy, pypy_unwind, NO_STEP) \
 	ROW(ruby, ruby_unwind, ruby_step) \
+	ROW(php, php_unwind, php_step) \
 	/* end */
 /* clang-format on */
 
