@@ -61,6 +61,18 @@ static struct error *check_samples(void *context, const struct sample *samples, 
 	return NULL;
 }
 
+static struct error *check_spans(void *context, const struct span *spans, size_t count)
+{
+	const struct profile *profile = *(const struct profile **)context;
+
+	for (const struct span *span = spans; span < spans + count; span++)
+		require(span->thread < profile->threads.count &&
+			span->stack < profile->stacks.count && span->reason < WAIT_REASONS &&
+			span->since_ms <= span->start_ms && span->start_ms < span->end_ms &&
+			span->end_ms <= STORE_MOST_MS);
+	return NULL;
+}
+
 static struct error *check_sums(void *context, const struct store_sums *sums)
 {
 	const struct profile *profile = *(const struct profile **)context;
@@ -75,8 +87,10 @@ static struct error *scan(const char *path, struct window window, enum store_det
 {
 	AUTO(store_release) struct store *store = NULL;
 	const struct profile *profile;
-	struct store_visitor visitor = { &profile, check_profile, .samples = check_samples,
-					 .sums = check_sums, .event = event };
+	struct store_visitor visitor = {
+		&profile,           check_profile,  .samples = check_samples,
+		.sums = check_sums, .event = event, .spans = check_spans
+	};
 	struct store_counts counts;
 
 	return store_open(path, &store)
@@ -93,6 +107,8 @@ static struct error *follow(const char *path)
 		const struct profile *profile = flush->profile;
 
 		err = check_samples(&profile, flush->samples, flush->sample_count);
+		if (flush->span_count)
+			error_free(check_spans(&profile, flush->spans, flush->span_count));
 	}
 	return err;
 }
@@ -176,6 +192,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			NULL));
 	error_free(scan(path, WINDOW_ALL, STORE_TOTALS, NULL));
 	error_free(scan(path, WINDOW_ALL, STORE_TOTALS, "faults"));
+	error_free(scan(path, WINDOW_ALL, STORE_TOTALS, "wait"));
 	return 0;
 }
 
@@ -196,6 +213,21 @@ static void describe_file(const struct catalog *catalog, const struct store_file
 			buffer_uleb(out, body.columns[i].left + 1);
 			buffer_append(out, body.columns[i].at, body.columns[i].left);
 		}
+	}
+}
+
+/* There are few threads, so later spans end earlier ones. */
+static void add_spans(struct maker *maker, struct store_writer *writer, uint32_t event)
+{
+	for (uint32_t i = 0; i < 4; i++) {
+		struct sample like = maker_sample(maker, store_writer_profile(writer), i);
+
+		store_writer_add_span(writer, event,
+				      &(struct span){ .start_ms = like.time_ms,
+						      .end_ms = i ? SPAN_OPEN : like.time_ms + 9,
+						      .thread = like.thread,
+						      .stack = like.stack,
+						      .reason = REASON_LOCK });
 	}
 }
 
@@ -220,8 +252,16 @@ static void write_seed(uint32_t variety, uint32_t count, bool has_names)
 			writer, &(struct late_name){ MADE_PROCESS, MADE_JIT_ADDRESS, 16, 0,
 						     MADE_START_MS + 9, "late", "a.js", 1 });
 	}
-	for (int flush = 0; flush < 2; flush++)
+
+	uint32_t waits;
+
+	require(!store_writer_add_event(
+		writer, &(struct event_type){ .name = "wait", .kind = EVENT_WAIT }, &waits));
+	for (int flush = 0; flush < 2; flush++) {
+		if (has_names)
+			add_spans(&maker, writer, waits);
 		require(!maker_flush(&maker, writer, count));
+	}
 	require(!store_writer_close(writer) && !catalog_open(path, &catalog) &&
 		!catalog_list(&catalog));
 	describe_file(&catalog, catalog.segments.items, &seed);

@@ -188,6 +188,7 @@ static void too_many_events_and_an_unknown_one_are_refused(void **state)
 	uint32_t number;
 
 	assert_fails_with(store_writer_add_event(writer, types, &number), "8 events at most");
+	store_writer_add(writer, &(struct sample){ .count = 1 });
 	store_writer_add(writer, &(struct sample){ .count = 1, .event = SEGMENT_MOST_EVENTS });
 	assert_fails_with(store_writer_flush(writer, &(struct interval){ .until_ms = 1 }),
 			  "an event");

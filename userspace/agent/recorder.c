@@ -35,7 +35,7 @@ static void take_sample(void *context, struct sample sample)
 
 	sample.time_ms += recorder->stream.boot_ms;
 	store_writer_add(recorder->writer, &sample);
-	recorder->totals->samples++;
+	recorder->totals->samples += !sample.event;
 }
 
 static void take_late_name(void *context, const struct late_name *name)

@@ -23,6 +23,7 @@ enum block_kind {
 	BLOCK_SUMS,
 	BLOCK_SEAL,
 	BLOCK_NAMES,
+	BLOCK_SPANS,
 };
 
 /* Every version keeps this layout, so that any reader can tell a newer file from a damaged one. */
@@ -30,7 +31,7 @@ struct block_header {
 	uint32_t magic;
 	uint16_t version;
 	uint8_t kind;
-	uint8_t event; /* Of samples, totals and sums: its number in the manifest. */
+	uint8_t event; /* Of samples, spans, totals and sums: its number in the manifest. */
 	uint32_t tag;  /* Shared by the blocks of one segment. */
 	uint32_t size;
 	struct window span;
@@ -42,6 +43,12 @@ struct block {
 	struct block_header header;
 	uint64_t offset;
 };
+
+/* Whether it holds what was recorded, and so counts towards its segment's span of time. */
+static inline bool block_is_data(const struct block *block)
+{
+	return block->header.kind == BLOCK_SAMPLES || block->header.kind == BLOCK_SPANS;
+}
 
 static inline uint64_t block_end(const struct block *block)
 {

@@ -18,6 +18,32 @@ static struct error *drain(struct buffer *bytes, int fd)
 	return io_write_all(fd, bytes->bytes, size);
 }
 
+static struct error *write_spans(const struct store_bulk *bulk, int fd,
+				 struct segment_encoder *encoder, struct window *whole)
+{
+	AUTO(buffer_release) struct buffer bytes = { 0 };
+	struct error *err = NULL;
+
+	for (size_t next = 0; !err && next < bulk->span_count;) {
+		AUTO(span_block_release) struct span_block block = { 0 };
+
+		for (; next < bulk->span_count && block.spans.count < BLOCK_SAMPLE_COUNT; next++) {
+			const struct span *span = &bulk->spans[next];
+
+			if (span->start_ms >= span->end_ms)
+				continue;
+			array_push(&block.spans, *span);
+			window_extend(&block.covered,
+				      (struct window){ span->start_ms, span->end_ms });
+		}
+		window_extend(whole, block.covered);
+		if (block.spans.count)
+			err = segment_encoder_add_spans(encoder, 0, &block, &bytes)
+				      ?: drain(&bytes, fd);
+	}
+	return err;
+}
+
 /* Writes all but the seal, which it leaves ready in @manifest and @seal. */
 static struct error *write_blocks(const struct store_bulk *bulk, int fd, struct manifest *manifest,
 				  struct block_header *seal)
@@ -45,7 +71,7 @@ static struct error *write_blocks(const struct store_bulk *bulk, int fd, struct 
 		window_extend(&seal->span, sample_block_span(&records));
 		err = segment_encoder_add(&encoder, &records, &bytes) ?: drain(&bytes, fd);
 	}
-	return err ?: drain(&bytes, fd);
+	return err ?: drain(&bytes, fd) ?: write_spans(bulk, fd, &encoder, &seal->span);
 }
 
 struct error *store_bulk_export(const struct store_bulk *bulk, int fd)

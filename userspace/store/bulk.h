@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
+#include "profile/span.h"
 
 struct store_bulk {
 	const struct profile *profile;
@@ -12,6 +13,8 @@ struct store_bulk {
 	size_t sample_count;
 	const struct interval *intervals;
 	size_t interval_count;
+	const struct span *spans; /* All closed, for a stream of EVENT_WAIT. */
+	size_t span_count;
 };
 
 /* Adds @bulk to the store in @directory, creating it if need be: all of it or nothing. */

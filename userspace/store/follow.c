@@ -10,6 +10,8 @@ struct store_follower {
 	struct segment segment; /* Closed, or the one at the position. */
 	size_t next_block;
 	struct renamer *renamer;
+	struct span_tracker tracker;
+	size_t next_tracked_block;
 	struct manifest manifest;
 	struct stream stream;
 	struct store_flush flush;
@@ -22,6 +24,8 @@ static void close_segment(struct store_follower *follower)
 {
 	renamer_destroy(TAKE(follower->renamer));
 	segment_release(&follower->segment);
+	span_tracker_release(&follower->tracker);
+	follower->next_tracked_block = 0;
 }
 
 static struct error *look_again(struct store_follower *follower)
@@ -112,7 +116,7 @@ static struct error *open_segment(struct store_follower *follower)
 
 static bool is_unread(const struct store_follower *follower, const struct block *block)
 {
-	return block->header.kind == BLOCK_SAMPLES && block->offset >= follower->position.offset;
+	return block_is_data(block) && block->offset >= follower->position.offset;
 }
 
 /* Takes in what the segment has gained. */
@@ -132,26 +136,33 @@ static struct error *catch_up(struct store_follower *follower)
 	if (unread.since_ms == unread.until_ms)
 		return NULL;
 	follower->manifest = segment_manifest(segment);
-	segment_load_dictionary(segment, block_end(segment_find(segment, BLOCK_SAMPLES)));
+	segment_load_dictionary(segment, block_end(segment_last_data(segment)));
 	renamer_destroy(follower->renamer);
 	follower->renamer = renamer_create(&follower->store->catalog, segment->profile, unread);
 	return NULL;
 }
 
-static const struct store_flush *hand_over(struct store_follower *follower)
+static const struct store_flush *hand_over(struct store_follower *follower, uint32_t event)
 {
 	struct sample_block *records = &follower->segment.records;
+	span_list *spans = &follower->tracker.closed;
 
 	if (follower->renamer)
 		renamer_apply(follower->renamer, records->samples.items, records->samples.count);
+	for (size_t i = 0; follower->renamer && i < spans->count; i++)
+		spans->items[i].stack = renamer_stack_at(follower->renamer, spans->items[i].stack,
+							 spans->items[i].start_ms);
 	array_for_each(sample, &records->samples)
-		follower->position.samples += sample->count;
+		follower->position.samples += event ? 0 : sample->count;
+	follower->stream = manifest_stream(&follower->manifest, event);
 	follower->flush = (struct store_flush){
 		.profile = follower->segment.profile,
 		.dictionary = follower->flush.dictionary,
 		.stream = &follower->stream,
 		.samples = records->samples.items,
 		.sample_count = records->samples.count,
+		.spans = spans->items,
+		.span_count = spans->count,
 		.intervals = records->intervals.items,
 		.interval_count = records->intervals.count,
 		.missed = follower->missed,
@@ -161,6 +172,24 @@ static const struct store_flush *hand_over(struct store_follower *follower)
 	follower->missed = 0;
 	follower->is_other_store = false;
 	return &follower->flush;
+}
+
+/* After a restart, the blocks before the position are read again for what they left open. */
+static bool read_spans(struct store_follower *follower)
+{
+	struct segment *segment = &follower->segment;
+
+	segment->records.samples.count = segment->records.intervals.count = 0;
+	while (follower->next_tracked_block < follower->next_block) {
+		const struct block *block = &segment->blocks.items[follower->next_tracked_block++];
+
+		follower->tracker.closed.count = 0;
+		if (block->header.kind == BLOCK_SPANS) {
+			segment_read_spans(segment, block, &follower->tracker);
+			span_tracker_cut(&follower->tracker);
+		}
+	}
+	return follower->tracker.closed.count;
 }
 
 static const struct store_flush *read_flush(struct store_follower *follower)
@@ -173,12 +202,11 @@ static const struct store_flush *read_flush(struct store_follower *follower)
 		if (!is_unread(follower, block))
 			continue;
 		follower->position.offset = block_end(block);
+		follower->tracker.closed.count = 0;
 		if (block->header.event <= follower->manifest.further_count &&
-		    segment_read_samples(segment, block)) {
-			follower->stream =
-				manifest_stream(&follower->manifest, block->header.event);
-			return hand_over(follower);
-		}
+		    (block->header.kind == BLOCK_SPANS ? read_spans(follower)
+						       : segment_read_samples(segment, block)))
+			return hand_over(follower, block->header.event);
 	}
 	return NULL;
 }

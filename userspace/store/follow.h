@@ -4,13 +4,14 @@
 #include "base/error.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
+#include "profile/span.h"
 
 /* Zeroed is before everything. */
 struct store_position {
 	uint64_t store_id;
 	uint64_t sequence; /* Of a segment. */
 	uint64_t offset;   /* In it. */
-	uint64_t samples;  /* How many the store had taken by then. */
+	uint64_t samples;  /* How many of event 0 the store had taken by then. */
 };
 
 /*
@@ -24,6 +25,9 @@ struct store_flush {
 	const struct stream *stream;
 	const struct sample *samples; /* In no particular order. */
 	size_t sample_count;
+	/* For EVENT_WAIT: closed pieces, from where the last flush left each thread. */
+	const struct span *spans;
+	size_t span_count;
 	/* Each event of a flush comes apart, and only the first has its intervals. */
 	const struct interval *intervals;
 	size_t interval_count;

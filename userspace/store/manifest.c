@@ -81,8 +81,11 @@ bool manifest_find_event(const struct manifest *manifest, const char *name, uint
 		if (name ? strcmp(stream.event, name) == 0 : stream.event_kind == EVENT_CPU)
 			return true;
 	}
-	*event = 0;
-	return !name;
+	for (*event = 0; !name && *event <= manifest->further_count; ++*event) {
+		if (manifest_stream(manifest, *event).event_kind == EVENT_OTHER)
+			return true;
+	}
+	return false;
 }
 
 static void put_text(struct block_draft *draft, int column, const char *text, size_t size)
@@ -136,7 +139,9 @@ static void get_text(struct block_body *body, char *text, size_t size)
 /* The weights of a kind that a later release added are in a unit that this one does not know. */
 static enum event_kind get_event_kind(struct block_body *body, int column)
 {
-	return body_get(body, column) ? EVENT_OTHER : EVENT_CPU;
+	uint64_t kind = body_get(body, column);
+
+	return kind <= EVENT_MEMORY ? kind : EVENT_OTHER;
 }
 
 static void get_further_events(struct block_body *body, struct manifest *manifest)

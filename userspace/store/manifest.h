@@ -9,7 +9,7 @@
  */
 struct ledger {
 	uint64_t store_id;
-	uint64_t samples;
+	uint64_t samples; /* Of event 0. */
 	uint64_t recorded_ms;
 	uint64_t agent_cpu_ns;
 	/* How much time has passed for certain, and the two clocks when that was worked out. */
@@ -37,7 +37,7 @@ struct manifest {
 
 /* The machine and the event of that number, which must be in @manifest. */
 struct stream manifest_stream(const struct manifest *manifest, uint32_t event);
-/* False if there is no event of that name. NULL asks for the CPU's, else for the first. */
+/* False if there is no event of that name. NULL asks for the CPU's, else for a perf event. */
 bool manifest_find_event(const struct manifest *manifest, const char *name, uint32_t *event);
 
 /* That of a new store. */

@@ -96,6 +96,42 @@ static struct error *visit_blocks(const struct scan *scan, struct segment *segme
 	return err;
 }
 
+static struct error *give_spans(const struct scan *scan, span_list *spans, struct renamer *renamer,
+				bool is_dry)
+{
+	size_t kept = 0;
+
+	array_for_each(span, spans) {
+		if (!window_meets(scan->window, (struct window){ span->start_ms, span->end_ms }))
+			continue;
+		if (renamer)
+			span->stack = renamer_stack_at(renamer, span->stack, span->start_ms);
+		spans->items[kept++] = *span;
+	}
+	spans->count = 0;
+	return kept && !is_dry ? scan->visitor->spans(scan->visitor->context, spans->items, kept)
+			       : NULL;
+}
+
+/* A span that meets the window may open in any block before it, and end in any after. */
+static struct error *visit_spans(const struct scan *scan, struct segment *segment,
+				 struct renamer *renamer, bool is_dry)
+{
+	AUTO(span_tracker_release) struct span_tracker tracker = { 0 };
+
+	array_for_each(block, &segment->blocks) {
+		if (block->header.kind != BLOCK_SPANS || block->header.event != scan->event)
+			continue;
+		segment_read_spans(segment, block, &tracker);
+
+		struct error *err = give_spans(scan, &tracker.closed, renamer, is_dry);
+		if (err)
+			return err;
+	}
+	span_tracker_cut(&tracker);
+	return give_spans(scan, &tracker.closed, renamer, is_dry);
+}
+
 static struct error *begin_segment(const struct scan *scan, struct profile *profile,
 				   const struct stream *stream)
 {
@@ -126,6 +162,14 @@ static struct error *visit_segment(struct scan *scan, struct segment *segment)
 			end = block_end(block);
 		}
 	}
+
+	struct stream stream = manifest_stream(&manifest, scan->event);
+	bool has_spans = stream.event_kind == EVENT_WAIT && scan->visitor->spans;
+
+	if (has_spans && window_meets(scan->window, segment->span)) {
+		span = segment->span;
+		end = UINT64_MAX;
+	}
 	if (!end)
 		return NULL;
 	segment_load_dictionary(segment, end);
@@ -136,11 +180,14 @@ static struct error *visit_segment(struct scan *scan, struct segment *segment)
 	/* A dry run, because the visitor is promised every renamed stack beforehand. */
 	for (size_t i = 0; renamer && i < segment->blocks.count; i++)
 		read_window(scan, segment, &segment->blocks.items[i], renamer);
+	if (renamer && has_spans)
+		error_free(visit_spans(scan, segment, renamer, true));
 
-	struct stream stream = manifest_stream(&manifest, scan->event);
 	struct error *err = begin_segment(scan, segment->profile, &stream);
 
 	err = err ?: visit_blocks(scan, segment, renamer);
+	if (!err && has_spans)
+		err = visit_spans(scan, segment, renamer, false);
 	return err ?: end_segment(scan);
 }
 
@@ -223,6 +270,40 @@ static bool may_meet(const struct store *store, size_t index, struct window wind
 	const struct store_file *file = &store->catalog.segments.items[index];
 
 	return file->kind == FILE_OPEN || window_meets(window, file->span);
+}
+
+static void add_events(const struct manifest *manifest, event_list *out)
+{
+	for (uint32_t event = 0; event <= manifest->further_count; event++) {
+		struct stream stream = manifest_stream(manifest, event);
+		struct event_type type = { .kind = stream.event_kind, .period = stream.period };
+		bool is_known = !stream.event[0];
+
+		array_for_each(known, out)
+			is_known |= strcmp(known->name, stream.event) == 0;
+		snprintf(type.name, sizeof(type.name), "%s", stream.event);
+		if (!is_known)
+			array_push(out, type);
+	}
+}
+
+struct error *store_events(struct store *store, struct window window, event_list *out)
+{
+	for (size_t i = 0; i < store->summary.segments; i++) {
+		AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
+		struct manifest manifest = { 0 };
+
+		struct error *err =
+			may_meet(store, i, window) ? store_open_segment(store, i, &segment) : NULL;
+		if (err)
+			return err;
+		if (segment.fd >= 0 && store->summary.is_single_file)
+			manifest = segment_manifest(&segment);
+		else if (segment.fd >= 0 && !segment_read_opening(&segment, &manifest))
+			segment_read_seal(&segment, &manifest);
+		add_events(&manifest, out);
+	}
+	return NULL;
 }
 
 struct error *store_scan(struct store *store, struct window window, enum store_detail detail,

@@ -3,9 +3,11 @@
 
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/error.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
+#include "profile/span.h"
 #include "store/time_window.h"
 
 struct store_summary {
@@ -68,9 +70,14 @@ struct store_visitor {
 	bool (*accepts_sums)(void *context, struct profile *profile);
 	/*
 	 * The name of the event to read; segments without it are passed over. NULL reads the CPU's
-	 * where a segment has it, and else the segment's first.
+	 * where a segment has it, and else a perf event, but never waits or memory.
 	 */
 	const char *event;
+	/*
+	 * For EVENT_WAIT, in place of samples: those that meet the window, uncut and closed, in no
+	 * particular order. A wait that outlasts a segment comes in pieces that abut.
+	 */
+	struct error *(*spans)(void *context, const struct span *spans, size_t count);
 };
 
 struct store;
@@ -90,7 +97,7 @@ bool store_is_unrelated(const struct store *left, const struct store *right);
 bool store_has_file(const struct store *store, const struct stat *file);
 /* Counts from when the store was made, so retention never lowers them. */
 struct store_counts {
-	uint64_t samples;
+	uint64_t samples; /* Of the first event of each recording. */
 	uint64_t recorded_ms;
 	uint64_t agent_cpu_ns;
 	uint64_t counters[COUNTERS];
@@ -99,6 +106,10 @@ struct store_counts {
 
 /* Reads only the newest segment of a directory. */
 struct error *store_count(struct store *store, struct store_counts *out);
+typedef ARRAY(struct event_type) event_list;
+
+/* Adds to @out the events of the segments that may meet @window, each name once. */
+struct error *store_events(struct store *store, struct window window, event_list *out);
 /* Visits segments oldest first. Damage is noted on stderr by file name, and the rest is read. */
 struct error *store_scan(struct store *store, struct window window, enum store_detail detail,
 			 const struct store_visitor *visitor);

@@ -161,7 +161,7 @@ static uint32_t frame_at(const struct renamer *renamer, uint32_t frame, int64_t 
 	return frame;
 }
 
-static uint32_t stack_at(struct renamer *renamer, uint32_t stack, int64_t time_ms)
+uint32_t renamer_stack_at(struct renamer *renamer, uint32_t stack, int64_t time_ms)
 {
 	for (; !window_has_time(renamer->stacks[stack].window, time_ms);
 	     stack = profile_stack(renamer->profile, stack)->parent)
@@ -186,5 +186,5 @@ static uint32_t stack_at(struct renamer *renamer, uint32_t stack, int64_t time_m
 void renamer_apply(struct renamer *renamer, struct sample *samples, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		samples[i].stack = stack_at(renamer, samples[i].stack, samples[i].time_ms);
+		samples[i].stack = renamer_stack_at(renamer, samples[i].stack, samples[i].time_ms);
 }

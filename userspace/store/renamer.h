@@ -16,5 +16,8 @@ DEFINE_RELEASE(renamer, renamer_destroy)
 /* Gives each sample its stack as named at its time, adding to the profile what is new. */
 void renamer_apply(struct renamer *renamer, struct sample *samples, size_t count);
 
+/* Likewise, for one stack. */
+uint32_t renamer_stack_at(struct renamer *renamer, uint32_t stack, int64_t time_ms);
+
 /* The process whose late names could name @function, or 0. */
 uint64_t renamer_awaited_process(const struct profile *profile, uint32_t function);

@@ -11,6 +11,8 @@
 #define SMALL_SEGMENT_SHARE 32
 #define TOTALS_SHARE 8
 #define SUMS_SHARE 4
+/* Spans take stack numbers too, so samples skip some. No agent's segment has this many. */
+#define MOST_SKIPPED_STACK (1 << 20)
 
 struct total {
 	uint32_t thread;
@@ -51,9 +53,9 @@ static bool add_records(struct rollup *rollup, const struct sample_block *record
 	array_for_each(sample, &records->samples) {
 		struct sums_amount amount = { sample->count, sample->weight };
 
-		if (sample->stack > rollup->stacks.count)
+		if (sample->stack > rollup->stacks.count && sample->stack > MOST_SKIPPED_STACK)
 			return false;
-		if (sample->stack == rollup->stacks.count)
+		while (sample->stack >= rollup->stacks.count)
 			array_push(&rollup->stacks, (struct sums_amount){ 0 });
 		if (!is_its_event)
 			continue;
@@ -136,13 +138,14 @@ static void roll_up_event(struct segment *segment, const struct block *last, uin
 
 	array_for_each(block, &segment->blocks) {
 		if (block->header.kind == BLOCK_SAMPLES && segment_read_records(segment, block)) {
-			if (!event)
+			if (!event && !block->header.event)
 				ledger_add(&seal->ledger, &segment->records);
 			is_whole = is_whole && add_records(&rollup, &segment->records,
 							   block->header.event == event);
 		}
 	}
-	if (!is_whole || segment->is_damaged)
+	if (!is_whole || segment->is_damaged ||
+	    manifest_stream(seal, event).event_kind == EVENT_WAIT)
 		return;
 	if (rollup.totals.count && rollup.totals.count < MOST_TOTALS &&
 	    rollup.totals.count <= rollup.samples / SAMPLES_PER_TOTAL)

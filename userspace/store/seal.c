@@ -49,7 +49,7 @@ struct error *seal_segment(const struct catalog *catalog, struct store_file file
 	if (err)
 		return err;
 
-	const struct block *last = segment_find(&segment, BLOCK_SAMPLES);
+	const struct block *last = segment_last_data(&segment);
 	struct store_file sealed = { FILE_SEALED, file.sequence, segment.span };
 
 	if (!last)

@@ -29,7 +29,7 @@ void segment_adopt(struct segment *segment, const struct block *blocks, size_t c
 	for (size_t i = 0; i < count; i++) {
 		segment->is_damaged |= blocks[i].offset != start;
 		start = block_end(&blocks[i]);
-		if (blocks[i].header.kind == BLOCK_SAMPLES)
+		if (block_is_data(&blocks[i]))
 			window_extend(&segment->span, blocks[i].header.span);
 		array_push(&segment->blocks, blocks[i]);
 	}
@@ -72,10 +72,10 @@ void segment_note_damage(const struct segment *segment)
 		log_note("%s is damaged or cut short; the rest of it was read", segment->path);
 }
 
-const struct block *segment_find(const struct segment *segment, enum block_kind kind)
+const struct block *segment_last_data(const struct segment *segment)
 {
 	for (size_t i = segment->blocks.count; i--;) {
-		if (segment->blocks.items[i].header.kind == kind)
+		if (block_is_data(&segment->blocks.items[i]))
 			return &segment->blocks.items[i];
 	}
 	return NULL;
@@ -123,7 +123,8 @@ struct manifest segment_manifest(struct segment *segment)
 void segment_add_to_ledger(struct segment *segment, struct ledger *ledger)
 {
 	array_for_each(block, &segment->blocks) {
-		if (block->header.kind == BLOCK_SAMPLES && segment_read_records(segment, block))
+		if (block->header.kind == BLOCK_SAMPLES && !block->header.event &&
+		    segment_read_records(segment, block))
 			ledger_add(ledger, &segment->records);
 	}
 }
@@ -191,4 +192,31 @@ bool segment_read_samples(struct segment *segment, const struct block *block)
 	segment->is_damaged |= !dictionary_translate(
 		segment->decoder, segment->records.samples.items, segment->records.samples.count);
 	return true;
+}
+
+static void translate_spans(struct segment *segment, span_list *spans, bool has_stacks)
+{
+	array_for_each(span, spans) {
+		struct sample ids = { .thread = span->thread, .stack = span->stack };
+
+		segment->is_damaged |=
+			!dictionary_translate(segment->decoder, &ids, 1) && has_stacks;
+		span->thread = ids.thread;
+		span->stack = ids.stack;
+	}
+}
+
+void segment_read_spans(struct segment *segment, const struct block *block,
+			struct span_tracker *tracker)
+{
+	AUTO(span_block_release) struct span_block spans = { 0 };
+
+	if (!block_read(segment->fd, block, &segment->body) ||
+	    !span_block_decode(&segment->body, block->header.span, &spans)) {
+		segment->is_damaged = true;
+		return;
+	}
+	translate_spans(segment, &spans.ends, false);
+	translate_spans(segment, &spans.spans, true);
+	span_tracker_add(tracker, &spans);
 }

@@ -4,6 +4,7 @@
 #include "store/catalog.h"
 #include "store/dictionary.h"
 #include "store/manifest.h"
+#include "store/span_tracker.h"
 
 struct segment {
 	int fd;
@@ -32,8 +33,8 @@ void segment_release(struct segment *segment);
 /* Says on stderr if damage has been met. */
 void segment_note_damage(const struct segment *segment);
 
-/* The last block of @kind, of whichever event, or NULL. */
-const struct block *segment_find(const struct segment *segment, enum block_kind kind);
+/* The last block of samples or spans, or NULL. */
+const struct block *segment_last_data(const struct segment *segment);
 /* These two need no index. They are false if there is no sound one. */
 bool segment_read_opening(const struct segment *segment, struct manifest *out);
 bool segment_read_seal(const struct segment *segment, struct manifest *out);
@@ -49,3 +50,6 @@ void segment_load_dictionary(struct segment *segment, uint64_t end);
 bool segment_read_records(struct segment *segment, const struct block *block);
 /* Likewise, with ids of the profile. */
 bool segment_read_samples(struct segment *segment, const struct block *block);
+/* Adds a block of spans to @tracker, with ids of the profile, unless it is damaged. */
+void segment_read_spans(struct segment *segment, const struct block *block,
+			struct span_tracker *tracker);

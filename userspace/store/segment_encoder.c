@@ -53,6 +53,34 @@ struct error *segment_encoder_add(struct segment_encoder *encoder, struct sample
 		       ?: encode_events(encoder, records, out);
 }
 
+static struct error *renumber_spans(struct segment_encoder *encoder, span_list *spans,
+				    struct buffer *out)
+{
+	AUTO(memory_release) struct sample *ids = memory_allocate(spans->count + 1, sizeof(*ids));
+
+	for (size_t i = 0; i < spans->count; i++)
+		ids[i] = (struct sample){ .thread = spans->items[i].thread,
+					  .stack = spans->items[i].stack };
+
+	struct error *err =
+		dictionary_encode(encoder->dictionary, encoder->tag, ids, spans->count, out);
+
+	for (size_t i = 0; i < spans->count; i++) {
+		spans->items[i].thread = ids[i].thread;
+		spans->items[i].stack = ids[i].stack;
+	}
+	return err;
+}
+
+struct error *segment_encoder_add_spans(struct segment_encoder *encoder, uint32_t event,
+					struct span_block *block, struct buffer *out)
+{
+	if (event >= encoder->event_count)
+		return error_new("a span is of an event that the recording does not have");
+	return renumber_spans(encoder, &block->ends, out) ?: renumber_spans(encoder, &block->spans, out)
+		?: span_block_encode(block, (struct block_header){ .event = event, .tag = encoder->tag }, out);
+}
+
 void segment_encoder_release(struct segment_encoder *encoder)
 {
 	dictionary_encoder_destroy(TAKE(encoder->dictionary));

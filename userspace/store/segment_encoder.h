@@ -3,6 +3,7 @@
 
 #include "store/dictionary.h"
 #include "store/manifest.h"
+#include "store/span_block.h"
 
 struct segment_encoder {
 	struct dictionary_encoder *dictionary;
@@ -16,4 +17,7 @@ void segment_encoder_start(struct segment_encoder *encoder, const struct profile
 /* Appends the blocks of one flush. It reorders and renumbers the samples. */
 struct error *segment_encoder_add(struct segment_encoder *encoder, struct sample_block *records,
 				  struct buffer *out);
+/* Likewise for spans. */
+struct error *segment_encoder_add_spans(struct segment_encoder *encoder, uint32_t event,
+					struct span_block *block, struct buffer *out);
 void segment_encoder_release(struct segment_encoder *encoder);

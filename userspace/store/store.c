@@ -85,7 +85,7 @@ static struct error *open_slice(struct store *store, const char *path, int fd)
 		    header->tag != last->tag)
 			array_push(&store->slice_parts, (struct slice_part){ i });
 		store->slice_parts.items[store->slice_parts.count - 1].count++;
-		if (header->kind == BLOCK_SAMPLES)
+		if (block_is_data(&store->slice_index.blocks.items[i]))
 			window_extend(&store->summary.span, header->span);
 		last = header;
 	}
@@ -214,16 +214,25 @@ bool store_has_file(const struct store *store, const struct stat *file)
 	       is_listed(catalog, &catalog->partials, file);
 }
 
-/* Each segment of a slice counts from zero. */
+/* Each segment of a slice counts from zero. Those of further events repeat the same intervals. */
 static struct error *slice_ledger(struct store *store, struct ledger *out)
 {
+	struct stream first = { 0 };
+
 	for (size_t i = 0; i < store->slice_parts.count; i++) {
 		AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
 
 		struct error *err = adopt_slice_part(store, i, &segment);
 		if (err)
 			return err;
-		segment_add_to_ledger(&segment, out);
+
+		struct stream stream = segment_manifest(&segment).stream;
+
+		if (!first.event[0])
+			first = stream;
+		if (stream.event_kind == first.event_kind &&
+		    (stream.event_kind != EVENT_OTHER || strcmp(stream.event, first.event) == 0))
+			segment_add_to_ledger(&segment, out);
 		store_note_damage(store, i, &segment);
 	}
 	return NULL;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "store/segment_encoder.h"
+#include "store/span_log.h"
 #include "store/write_queue.h"
 
 /* These bound the writer's memory, and the time that sealing takes. */
@@ -24,6 +25,7 @@ struct store_writer {
 	/* The intervals are those that found the queue full, then the one being flushed. */
 	struct sample_block pending;
 	uint64_t dropped;
+	struct span_log spans;
 	struct name_queue names;
 
 	/* The encoder is started by the segment's first flush. */
@@ -37,12 +39,14 @@ static void start_segment(struct store_writer *writer)
 {
 	segment_encoder_release(&writer->encoder);
 	writer->segment++;
+	writer->spans.may_continue = false;
 	writer->segment_samples = writer->segment_bytes = 0;
 }
 
 static void start_dictionary(struct store_writer *writer)
 {
 	start_segment(writer);
+	span_log_release(&writer->spans);
 	profile_destroy(writer->profile);
 	writer->profile = profile_create();
 	writer->generation++;
@@ -105,6 +109,17 @@ void store_writer_add(struct store_writer *writer, const struct sample *sample)
 	array_push(&writer->pending.samples, *sample);
 }
 
+void store_writer_add_span(struct store_writer *writer, uint32_t event, const struct span *span)
+{
+	writer->spans.event = event;
+	span_log_add(&writer->spans, span);
+}
+
+void store_writer_end_span(struct store_writer *writer, uint32_t thread, int64_t end_ms)
+{
+	span_log_end(&writer->spans, thread, end_ms);
+}
+
 static bool is_stalled(const struct store_writer *writer)
 {
 	return writer->queue && write_queue_is_full(writer->queue);
@@ -120,14 +135,14 @@ static bool dictionary_is_full(const struct store_writer *writer)
 {
 	const struct dictionary_encoder *encoder = writer->encoder.dictionary;
 
-	return profile_memory(writer->profile) +
+	return profile_memory(writer->profile) + span_log_memory(&writer->spans) +
 		       (encoder ? dictionary_encoder_memory(encoder) : 0) >
 	       MOST_DICTIONARY_BYTES;
 }
 
 bool store_writer_is_full(const struct store_writer *writer)
 {
-	return writer->pending.samples.count >= MOST_PENDING_SAMPLES ||
+	return writer->pending.samples.count + writer->spans.closed.count >= MOST_PENDING_SAMPLES ||
 	       (writer->names.bytes >= MOST_PENDING_NAME_BYTES && !is_stalled(writer)) ||
 	       dictionary_is_full(writer);
 }
@@ -162,8 +177,21 @@ static uint64_t pending_count(const struct store_writer *writer)
 	uint64_t count = 0;
 
 	array_for_each(sample, &writer->pending.samples)
-		count += sample->count;
+		count += sample->event ? 0 : sample->count;
 	return count;
+}
+
+static struct error *encode_spans(struct store_writer *writer, struct buffer *out)
+{
+	const struct interval *last =
+		&writer->pending.intervals.items[writer->pending.intervals.count - 1];
+	AUTO(span_block_release) struct span_block block = { 0 };
+
+	if (!span_log_flush(&writer->spans, (struct window){ last->since_ms, last->until_ms },
+			    &block))
+		return NULL;
+	writer->segment_samples += block.spans.count;
+	return segment_encoder_add_spans(&writer->encoder, writer->spans.event, &block, out);
 }
 
 static struct encoded_flush *encode_pending(struct store_writer *writer)
@@ -181,7 +209,8 @@ static struct encoded_flush *encode_pending(struct store_writer *writer)
 					 .samples = pending_count(writer),
 					 .names = writer->names,
 					 .dropped = writer->dropped };
-	flush->failure = segment_encoder_add(&writer->encoder, &writer->pending, &flush->blocks);
+	flush->failure = segment_encoder_add(&writer->encoder, &writer->pending, &flush->blocks)
+				 ?: encode_spans(writer, &flush->blocks);
 	array_for_each(interval, &writer->pending.intervals)
 		array_push(&flush->records.intervals, *interval);
 	writer->segment_samples += writer->pending.samples.count;
@@ -199,7 +228,7 @@ static void drop_pending(struct store_writer *writer, const struct interval *int
 
 	sample_block_keep_loss(&writer->pending, interval, count);
 	writer->dropped += count;
-	writer->pending.samples.count = 0;
+	writer->pending.samples.count = writer->spans.closed.count = 0;
 	if (segment_is_due(writer))
 		start_dictionary(writer);
 }
@@ -235,6 +264,7 @@ struct error *store_writer_close(struct store_writer *writer)
 	struct error *err = appender_close(writer->appender);
 
 	sample_block_release(&writer->pending);
+	span_log_release(&writer->spans);
 	name_queue_release(&writer->names);
 	free(writer);
 	return err;

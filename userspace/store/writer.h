@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
+#include "profile/span.h"
 
 #define STORE_DEFAULT_PATH "/var/lib/stacklog"
 
@@ -18,7 +19,7 @@ struct store_limits {
 /* What became of one flush. */
 struct store_outcome {
 	struct error *err; /* The receiver frees it. */
-	uint64_t lost;     /* Samples newly counted as LOST_WRITE_FAILED. */
+	uint64_t lost;     /* Samples of event 0 newly counted as LOST_WRITE_FAILED. */
 	bool is_shut_out; /* The directory has gone, and this process cannot make or use another. */
 };
 
@@ -49,6 +50,14 @@ struct profile *store_writer_profile(struct store_writer *writer);
 uint64_t store_writer_generation(const struct store_writer *writer);
 /* Samples may come out of order, and may be older than the interval that they are flushed in. */
 void store_writer_add(struct store_writer *writer, const struct sample *sample);
+/*
+ * @event is of kind EVENT_WAIT, of which a writer has one. A thread has one open span at most: a
+ * second ends the first. What lies before the segment is cut off. A new generation forgets the open
+ * spans, but they outlast a failed write.
+ */
+void store_writer_add_span(struct store_writer *writer, uint32_t event, const struct span *span);
+/* Does nothing if @thread has no open span. */
+void store_writer_end_span(struct store_writer *writer, uint32_t thread, int64_t end_ms);
 void store_writer_add_late_name(struct store_writer *writer, const struct late_name *name);
 /* Whether so much was added that it should be flushed now, to bound memory. */
 bool store_writer_is_full(const struct store_writer *writer);
