@@ -17,20 +17,21 @@ enum v8_code {
  * from the pointer to the bytecode, or V8_PLACE_IS_ADDRESS with an address and a check value.
  */
 #define V8_PLACE_IS_ADDRESS (1ull << 55)
-#define V8_PLACE_CHECK_BITS 8
+#define V8_PLACE_ADDRESS_SHIFT 8
+#define V8_PLACE_IS_CALL 0x80 /* The address is the last byte of a call. */
 
 /* @code is the two bytes at @address. They are no part of a pointer that the collector updates. */
-UNWIND_INLINE __u64 v8_place_of_address(__u64 address, __u16 code)
+UNWIND_INLINE __u64 v8_place_of_address(__u64 address, bool is_call, __u16 code)
 {
-	if (address >= V8_PLACE_IS_ADDRESS >> V8_PLACE_CHECK_BITS)
+	if (address >= V8_PLACE_IS_ADDRESS >> V8_PLACE_ADDRESS_SHIFT)
 		return 0;
-	return V8_PLACE_IS_ADDRESS | address << V8_PLACE_CHECK_BITS |
-	       (__u8)(code + (code >> 8) * 37);
+	return V8_PLACE_IS_ADDRESS | address << V8_PLACE_ADDRESS_SHIFT |
+	       (is_call ? V8_PLACE_IS_CALL : 0) | (code * 0x9e37u >> 9) % V8_PLACE_IS_CALL;
 }
 
 UNWIND_INLINE __u64 v8_address_of_place(__u64 place)
 {
-	return (place & ~V8_PLACE_IS_ADDRESS) >> V8_PLACE_CHECK_BITS;
+	return (place & ~V8_PLACE_IS_ADDRESS) >> V8_PLACE_ADDRESS_SHIFT;
 }
 
 /* What tells a function from the others of its thread, wherever the collector moves it. */

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/scope.h"
+#include "runtimes/v8/deopt_points.h"
 #include "v8_code.h"
 
 enum {
@@ -83,23 +84,29 @@ bool v8_compiled_find(struct target *target, uint64_t place, struct v8_compiled 
 {
 	const struct v8_layout *layout = target->layout;
 	uint64_t address = v8_address_of_place(place);
+	bool is_call = place & V8_PLACE_IS_CALL;
 
-	if (v8_place_of_address(address, target_u16(target, address)) != place)
+	if (v8_place_of_address(address, is_call, target_u16(target, address)) != place)
 		return false;
 
 	uint64_t stream = find_stream(target, address);
+	uint64_t start = stream - V8_OBJECT_TAG + layout->stream_start;
 	uint64_t code =
 		layout->stream_code ? v8_object_field(target, stream, layout->stream_code) : stream;
+	int kind = (int)v8_object_field(target, code, layout->code_flags) & V8_CODE_KIND_MASK;
 
 	*out = (struct v8_compiled){
+		.stream = stream,
 		.code = code,
-		.offset = address - (stream - V8_OBJECT_TAG + layout->stream_start),
 		.data = v8_object_field(target, code, layout->code_data),
-		.is_baseline = (v8_object_field(target, code, layout->code_flags) &
-				V8_CODE_KIND_MASK) == layout->baseline_kind,
+		.start = start,
+		.size = (uint32_t)v8_object_field(target, code, layout->code_size),
+		.offset = address - start,
+		.is_call = is_call,
+		.is_baseline = kind == layout->baseline_kind,
+		.is_maglev = kind == layout->baseline_kind + 1,
 	};
-	return v8_object_is(target, code, layout->code_type) &&
-	       out->offset < (uint32_t)v8_object_field(target, code, layout->code_size);
+	return v8_object_is(target, code, layout->code_type) && out->offset < out->size;
 }
 
 /* What @function's data is now, if the function is still where it was. Else 0. */
@@ -212,6 +219,8 @@ struct v8_position v8_optimized_position(struct target *target, const struct v8_
 {
 	const struct v8_layout *layout = target->layout;
 
+	if (compiled->is_maglev && layout->deopt_position_mode)
+		return v8_deopt_position(target, compiled);
 	return look_up(target, v8_object_field(target, compiled->code, layout->code_positions),
 		       compiled->offset);
 }

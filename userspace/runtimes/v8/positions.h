@@ -12,10 +12,12 @@ struct v8_position {
 
 /* The compiled code that holds an address. */
 struct v8_compiled {
-	uint64_t code;   /* Its Code object. */
-	uint64_t offset; /* Of the address, from its first instruction. */
-	uint64_t data;   /* Sparkplug's bytecode, or an optimiser's deoptimisation data. */
-	bool is_baseline;
+	uint64_t stream, code; /* The objects that hold it and that describe it. */
+	uint64_t data;         /* Sparkplug's bytecode, or an optimiser's deoptimisation data. */
+	uint64_t start, size;  /* Of its instructions. */
+	uint64_t offset;       /* Of the address, from their start. */
+	bool is_call;          /* The address is the last byte of a call. */
+	bool is_baseline, is_maglev;
 };
 
 /* Fails unless the instruction of @place, which has an address, is still there. */
