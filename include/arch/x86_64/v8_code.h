@@ -17,6 +17,7 @@
 #define V8_REGISTER_BYTECODE_OFFSET REGISTER_R9
 
 #define V8_CODE_ALIGNMENT 32
+#define V8_DEOPT_EXIT_BYTES 4
 #define V8_HEAP_PAGE_BYTES (256 << 10)
 /* A heap's code, with any copy of the builtins, lies within this. WebAssembly is elsewhere. */
 #define V8_CODE_RANGE_BYTES (512 << 20)

@@ -83,10 +83,12 @@ struct v8_layout {
 	/* The object that holds instructions, and its pointer to the Code. 0 if it is the Code. */
 	__u16 stream_start, stream_code;
 	__u16 code_data, code_positions, code_flags, code_size;
-	__u16 baseline_kind; /* Maglev's is the next. */
-	/* Set where Maglev's code has positions only in its relocations: their mode. */
-	__u16 deopt_position_mode;
-	__u16 safepoint_count;
+	__u16 baseline_kind;    /* Maglev's is the next. */
+	__u16 code_relocations; /* 0 if the object that holds the instructions has them. */
+	/* The mode of the relocation with a deoptimisation's position, and if it follows the exit.
+	 */
+	__u16 deopt_position_mode, deopt_position_follows;
+	__u16 maglev_lacks_positions, maglev_safepoint_count;
 	/* Indices into an optimised function's deoptimisation data. */
 	__u16 data_literals, data_shared, data_inlinings;
 };

@@ -77,8 +77,9 @@ WALK_FUNCTION int v8_find_place(struct walk *walk, __u64 pc, int interrupted)
 		work->interpreter_return = pc;
 		work->place = (__u32)v8_smi(work->bytecode_offset);
 	} else {
-		work->place = v8_place_of_address(
-			pc - !interrupted, !interrupted, v8_check_bytes(v8_read_code(walk, pc), interrupted));
+		work->place =
+			v8_place_of_address(pc - !interrupted, !interrupted,
+					    v8_check_bytes(v8_read_code(walk, pc), interrupted));
 	}
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include "arch/hooks.h"
 #include "base/array.h"
 #include "base/scope.h"
+#include "v8_code.h"
 
 enum {
 	MOST_INSTRUCTIONS = 256,
@@ -47,8 +48,8 @@ static void deopt_points_release(struct deopt_points *points)
 	array_release(&points->calls);
 }
 
-static bool read_relocation(struct cursor *in, int first_mode, struct deopt_exit *exit,
-			    struct deopt_points *points)
+static bool read_relocation(struct cursor *in, const struct v8_layout *layout,
+			    struct deopt_exit *exit, struct deopt_points *points)
 {
 	uint8_t first, step;
 	uint64_t steps;
@@ -61,9 +62,9 @@ static bool read_relocation(struct cursor *in, int first_mode, struct deopt_exit
 		return true;
 	}
 
-	int mode = (first >> TAG_BITS) - first_mode;
+	int mode = (first >> TAG_BITS) - layout->deopt_position_mode;
 
-	if (mode == MODE_LONG_STEP) {
+	if (mode >= MODE_LONG_STEP) {
 		if (!cursor_uleb(in, &steps))
 			return false;
 		exit->offset += steps << SHORT_STEP_BITS;
@@ -90,10 +91,14 @@ static void read_exits(struct target *target, const struct v8_compiled *compiled
 {
 	const struct v8_layout *layout = target->layout;
 	AUTO(buffer_release) struct buffer bytes = { 0 };
-	struct deopt_exit exit = { 0 };
+	struct deopt_exit exit = { .offset = layout->deopt_position_follows ? -V8_DEOPT_EXIT_BYTES
+									    : 0 };
+	uint64_t relocations =
+		layout->code_relocations
+			? v8_object_field(target, compiled->code, layout->code_relocations)
+			: v8_object_field(target, compiled->stream, STREAM_RELOCATIONS);
 
-	if (!v8_array_bytes(target, v8_object_field(target, compiled->stream, STREAM_RELOCATIONS),
-			    V8_ARRAY_DATA, &bytes))
+	if (!v8_array_bytes(target, relocations, V8_ARRAY_DATA, &bytes))
 		return;
 	/* Relocations are written backwards. */
 	for (uint8_t *low = bytes.bytes, *high = low + bytes.size - 1; low < high; low++, high--) {
@@ -105,18 +110,18 @@ static void read_exits(struct target *target, const struct v8_compiled *compiled
 
 	struct cursor in = cursor_over(bytes.bytes, bytes.size);
 
-	while (read_relocation(&in, layout->deopt_position_mode, &exit, points))
+	while (read_relocation(&in, layout, &exit, points))
 		continue;
 }
 
-/* The safepoint table follows the instructions. Its header says how wide each field is. */
+/* Maglev's table of safepoints follows the instructions. Its header says how wide each field is. */
 static void read_calls(struct target *target, const struct v8_compiled *compiled,
 		       struct deopt_points *points)
 {
 	const struct v8_layout *layout = target->layout;
 	uint64_t table = compiled->start + compiled->size;
-	uint32_t count = target_u32(target, table + layout->safepoint_count);
-	uint32_t form = target_u32(target, table + layout->safepoint_count + sizeof(count));
+	uint32_t count = target_u32(target, table + layout->maglev_safepoint_count);
+	uint32_t form = target_u32(target, table + layout->maglev_safepoint_count + sizeof(count));
 	size_t registers = form >> 1 & 7, offset = form >> 4 & 7, index = form >> 7 & 7;
 	size_t size = count * (2 * offset + index + 1 + registers);
 	AUTO(buffer_release) struct buffer bytes = { 0 };
@@ -142,9 +147,9 @@ static int compare_offsets(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-#define FIND(array, offset)                                                        \
+#define FIND(array, offset)                                                           \
 	((array).count ? bsearch(&(uint64_t){ offset }, (array).items, (array).count, \
-				 sizeof(*(array).items), compare_offsets)            \
+				 sizeof(*(array).items), compare_offsets)             \
 		       : NULL)
 
 static const struct deopt_exit *exit_of_call(const struct deopt_points *points, uint64_t end)
@@ -156,14 +161,18 @@ static const struct deopt_exit *exit_of_call(const struct deopt_points *points, 
 
 struct v8_position v8_deopt_position(struct target *target, const struct v8_compiled *compiled)
 {
+	const struct v8_layout *layout = target->layout;
 	AUTO(deopt_points_release) struct deopt_points points = { 0 };
 	uint64_t start = compiled->start, at = start + compiled->offset + compiled->is_call;
 
 	read_exits(target, compiled, &points);
-	read_calls(target, compiled, &points);
+	if (compiled->is_maglev && layout->maglev_lacks_positions)
+		read_calls(target, compiled, &points);
 
-	const struct deopt_exit *exit = compiled->is_call ? exit_of_call(&points, at - start) : NULL;
+	const struct deopt_exit *exit = NULL;
 
+	if (compiled->is_call)
+		exit = exit_of_call(&points, at - start) ?: FIND(points.exits, at - start);
 	if (exit)
 		return exit->position;
 	for (int count = 0; !exit && count < MOST_INSTRUCTIONS && at - start < compiled->size;

@@ -1,6 +1,9 @@
 /*
- * Before V8 14, Maglev keeps no table of source positions. But it notes one for each point at which
- * its code can be deoptimised: each call of a function, and each check of a type or an overflow.
+ * Optimised code ends with an exit for each point at which it can be deoptimised: each call of a
+ * function, and each check of a type or an overflow. An exit has its point's source position.
+ *
+ * That serves where the table of positions does not. Before V8 14, Maglev keeps no such table. And
+ * when code is given up, the calls that are under way are made to return to their exits.
  */
 #pragma once
 

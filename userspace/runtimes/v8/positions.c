@@ -219,7 +219,13 @@ struct v8_position v8_optimized_position(struct target *target, const struct v8_
 {
 	const struct v8_layout *layout = target->layout;
 
-	if (compiled->is_maglev && layout->deopt_position_mode)
+	if (compiled->is_maglev && layout->maglev_lacks_positions)
+		return v8_deopt_position(target, compiled);
+
+	/* Where the exits start is the element after the inlined calls. */
+	uint64_t exits = v8_array_element(target, compiled->data, layout->data_inlinings + 1);
+
+	if (compiled->is_call && compiled->offset + 1 >= exits >> V8_SMI_SHIFT)
 		return v8_deopt_position(target, compiled);
 	return look_up(target, v8_object_field(target, compiled->code, layout->code_positions),
 		       compiled->offset);
