@@ -214,6 +214,18 @@ static void a_file_that_stalls_is_given_up(void **state)
 	assert_int_equal(problem_of(add(ANSWERS, 0, SMALL)), PROBLEM_NONE);
 }
 
+static void no_helper_is_left_after_a_minute_without_files(void **state)
+{
+	for (int round = 0; round < 2; round++) {
+		assert_int_equal(problem_of(add(ANSWERS, 0, SMALL)), PROBLEM_NONE);
+		pass_time(60001);
+		alarm(60);
+		while (wait(NULL) > 0)
+			continue;
+		alarm(0);
+	}
+}
+
 static void stall_devices(enum behaviour behaviour, uint64_t size)
 {
 	for (int round = 0; round < 12; round++) {
@@ -260,6 +272,7 @@ int main(int argc, char **argv)
 		TEST(every_file_is_answered_once_however_many_wait),
 		TEST(an_answer_with_any_field_amiss_is_refused),
 		TEST(a_file_that_stalls_is_given_up),
+		TEST(no_helper_is_left_after_a_minute_without_files),
 		TEST(eight_stalled_devices_do_not_starve_a_healthy_one),
 		TEST(large_files_that_never_open_take_no_turn),
 		TEST(large_files_that_wait_their_turn_hold_up_no_small_one),

@@ -1,4 +1,4 @@
-/* Hands out runs of a fixed space, lowest first. Zeroed but for its size, it is empty. */
+/* Hands out runs of a fixed space, lowest first. Set its size, and leave the rest zero. */
 #pragma once
 
 #include <stdbool.h>

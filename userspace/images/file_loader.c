@@ -22,6 +22,7 @@ enum {
 	LARGE_FILE_BYTES = 4 << 20,
 	SLOW_MS = 2000, /* A helper this slow no longer makes others wait. */
 	STALLED_MS = 15000,
+	FINDER_IDLE_MS = 60000,
 };
 
 enum stage {
@@ -46,6 +47,7 @@ struct job {
 struct file_loader {
 	struct file_loader_options options;
 	struct helper debug_finder;
+	int64_t busy_ms; /* When a helper last ran. */
 	struct job *queued, *running;
 };
 
@@ -328,4 +330,8 @@ void file_loader_service(struct file_loader *loader, int64_t now_ms)
 	start_queued(loader, true, now_ms);
 	start_queued(loader, false, now_ms);
 	give_turn(loader, now_ms);
+	if (loader->running)
+		loader->busy_ms = now_ms;
+	else if (now_ms - loader->busy_ms > FINDER_IDLE_MS)
+		helper_stop(&loader->debug_finder);
 }

@@ -29,7 +29,7 @@ struct jit_watched {
 	UT_hash_handle hh;
 };
 
-/* Zeroed, with the first three set, is empty. */
+/* Set epoll, budget_bytes and counters, and leave the rest zero. */
 struct jit_watchlist {
 	int epoll; /* A process that exits is an event that points at it. */
 	size_t budget_bytes;
