@@ -11,6 +11,7 @@
 #include "mappings/files.h"
 #include "mappings/maple.h"
 
+#define VM_HUGETLB 0x400000
 /* Text that was moved a piece at a time can be several mappings. */
 #define MAX_MOVED_PIECES 4
 
@@ -19,10 +20,15 @@ static __always_inline __u64 area_file_offset(struct vm_area_struct *area)
 	return BPF_CORE_READ(area, vm_pgoff) << ARCH_KERNEL_PAGE_SHIFT;
 }
 
-/* Loaders map privately. Shared code is a JIT's second view of its memory. */
-static __always_inline struct file *area_private_file(struct vm_area_struct *area)
+/*
+ * The file that a loader could have mapped here, or NULL. Shared code is a JIT's second view of its
+ * memory, and huge pages have a file even when they are anonymous.
+ */
+static __always_inline struct file *area_loaded_file(struct vm_area_struct *area)
 {
-	return BPF_CORE_READ(area, vm_flags) & VM_MAYSHARE ? NULL : BPF_CORE_READ(area, vm_file);
+	return BPF_CORE_READ(area, vm_flags) & (VM_MAYSHARE | VM_HUGETLB)
+		       ? NULL
+		       : BPF_CORE_READ(area, vm_file);
 }
 
 /* Goes from @address over anonymous code. Returns whether it reaches a file, in scratch->maple. */
@@ -35,11 +41,7 @@ __noinline int moved_text_find_edge(struct scratch *scratch, __u64 address, bool
 
 		if (!area)
 			return false;
-
-		struct file *file = area_private_file(area);
-
-		/* The kernel gives even anonymous huge pages a file. */
-		if (file && BPF_CORE_READ(file, f_inode, i_sb, s_magic) != HUGETLBFS_MAGIC)
+		if (area_loaded_file(area))
 			return true;
 		if (!(BPF_CORE_READ(area, vm_flags) & VM_EXEC))
 			return false;

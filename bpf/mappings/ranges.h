@@ -68,7 +68,7 @@ __noinline int range_look_up(struct scratch *scratch, __u64 address)
 	if (!range->is_code)
 		return 0;
 
-	struct file *file = area_private_file(area);
+	struct file *file = area_loaded_file(area);
 
 	if (file) {
 		range->mapping.first.location = area_file_offset(area);

@@ -35,6 +35,8 @@ run_as interpreted /usr/local/bin/python3 -S spin.py 0.3
 ln -s /usr/local/bin/busy /tmp/returned
 taskset 2 /tmp/returned 0.2
 late_bpf 0.2
+echo 2 >/proc/sys/vm/nr_hugepages
+moved_library pieces
 seq 1000 | sed 's|^|merged/|' | xargs touch
 
 # A kernel thread does a loop device's copying.

@@ -28,9 +28,11 @@ def python_files(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=kernels.METAPACKAGES)
 def guest(request, vm, workload, python_files):
+    library = workload("moved_library.c", "-O2", "-DHUGE", "-DLIBRARY", "-shared", "-fPIC",
+                       "-fno-toplevel-reorder", name="libmoved.so")
     return vm(request.param, (HERE / "machine.sh").read_text(), HERE / "guest.sh", *python_files,
               workload("busy.c", "-O2", "-fomit-frame-pointer"), workload("late_bpf.c", "-lbpf"),
-              modules=["overlay", "loop"])
+              workload("moved_library.c", "-O2", "-DHUGE", library), modules=["overlay", "loop"])
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +66,12 @@ def test_stacks_are_whole_without_frame_pointers(machine):
 @pytest.mark.parametrize("comm", ["in_lower", "in_upper"])
 def test_programs_on_overlayfs_are_unwound_and_named(machine, comm):
     assert machine.folded("--comm", comm).holding("busy_inner").share(is_whole_and_named) >= 0.9
+
+
+def test_library_text_on_huge_pages_is_unwound_and_named(machine):
+    stacks = machine.folded("--comm", "moved_library")
+    assert stacks.holding("inner").holding("_start").samples >= 10
+    assert not stacks.where(lambda stack: any(name.endswith("_[j]") for name in stack.frames))
 
 
 def test_python_functions_are_named(machine):

@@ -1,6 +1,7 @@
 /*
  * With -DLIBRARY, a library whose two functions have a page each, between two spare pages. Without,
  * a program that replaces some of those pages by anonymous copies, as huge-page loaders do.
+ * With -DHUGE, both use real huge pages.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -10,7 +11,13 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#ifdef HUGE
+#define PAGE ((size_t)2 << 20)
+#define COPY_FLAGS (MAP_ANONYMOUS | MAP_HUGETLB)
+#else
 #define PAGE ((size_t)4096)
+#define COPY_FLAGS MAP_ANONYMOUS
+#endif
 
 void outer(void);
 
@@ -39,9 +46,9 @@ ON_A_PAGE void spare_after(void)
 #else
 static void *map(void *place, size_t size, int fd, off_t offset)
 {
-	void *memory = mmap(place, size, PROT_READ | PROT_WRITE | PROT_EXEC,
-			    MAP_PRIVATE | (place ? MAP_FIXED : 0) | (fd < 0 ? MAP_ANONYMOUS : 0),
-			    fd, offset);
+	void *memory =
+		mmap(place, size, PROT_READ | PROT_WRITE | PROT_EXEC,
+		     MAP_PRIVATE | (place ? MAP_FIXED : 0) | (fd < 0 ? COPY_FLAGS : 0), fd, offset);
 
 	if (memory == MAP_FAILED)
 		abort();
@@ -85,7 +92,7 @@ int main(int count, char **arguments)
 	} else {
 		work = (void (*)(void))(generate_beside(text) + PAGE);
 	}
-	while (clock() < CLOCKS_PER_SEC / 5)
+	for (clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;)
 		work();
 	return 0;
 }
