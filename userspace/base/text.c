@@ -11,6 +11,8 @@
 
 enum {
 	ESCAPE_LENGTH = 4,
+	FIRST_SURROGATE = 0xd800,
+	LAST_SURROGATE = 0xdfff,
 	LAST_CODE_POINT = 0x10ffff
 };
 
@@ -84,4 +86,18 @@ char *text_escape(const char *raw)
 
 	text_escape_into(out, size, raw);
 	return out;
+}
+
+size_t text_encode(uint32_t point, char out[TEXT_MAX_CHARACTER_BYTES])
+{
+	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
+	size_t trailing = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+
+	if (!point || point > LAST_CODE_POINT ||
+	    (point >= FIRST_SURROGATE && point <= LAST_SURROGATE))
+		return 0;
+	out[0] = (char)(leads[trailing] | point >> 6 * trailing);
+	for (size_t i = 1; i <= trailing; i++)
+		out[i] = (char)(0x80 | (point >> 6 * (trailing - i) & 0x3f));
+	return trailing + 1;
 }

@@ -5,13 +5,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
-enum {
-	MAX_DIGITS = 6,
-	FIRST_SURROGATE = 0xd800,
-	LAST_SURROGATE = 0xdfff,
-	LAST_CODE_POINT = 0x10ffff,
-};
+#define MAX_DIGITS 6
 
 /* Returns the length of the escape at @in, or 0 if there is none. */
 static size_t read_escape(const char *in, uint32_t *point)
@@ -33,22 +29,7 @@ static size_t read_escape(const char *in, uint32_t *point)
 	if (!digits || digits > MAX_DIGITS || in[2 + digits] != '$')
 		return 0;
 	*point = strtoul(in + 2, NULL, 16);
-	if (*point < ' ' || *point > LAST_CODE_POINT ||
-	    (*point >= FIRST_SURROGATE && *point <= LAST_SURROGATE))
-		return 0;
-	return digits + 3;
-}
-
-/* The C library's converters open files, which the helper that demangles may not. */
-static char *write_utf_8(char *out, uint32_t point)
-{
-	static const uint8_t first_bits[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-	*out++ = (char)(first_bits[more] | point >> 6 * more);
-	while (more--)
-		*out++ = (char)(0x80 | (point >> 6 * more & 0x3f));
-	return out;
+	return *point < ' ' ? 0 : digits + 3;
 }
 
 void rust_finish_unescaping(char *name)
@@ -60,9 +41,11 @@ void rust_finish_unescaping(char *name)
 	for (const char *in = out; *in;) {
 		uint32_t point;
 		size_t length = *in == '$' ? read_escape(in, &point) : 0;
+		/* An escape is never shorter than its character. */
+		size_t written = length ? text_encode(point, out) : 0;
 
-		if (length) {
-			out = write_utf_8(out, point);
+		if (written) {
+			out += written;
 			in += length;
 		} else if (strncmp(in, "..", 2) == 0) {
 			out = mempcpy(out, "::", 2);

@@ -1,12 +1,13 @@
 /* iconv() would load its converters from files, which a confined helper cannot open. */
 #include "runtimes/common/wide_text.h"
 
+#include "base/text.h"
+
 enum {
 	FIRST_HIGH_SURROGATE = 0xd800,
 	FIRST_LOW_SURROGATE = 0xdc00,
 	SURROGATE_BITS = 10,
 	FIRST_PAIRED_POINT = 0x10000,
-	LAST_POINT = 0x10ffff,
 	REPLACEMENT = 0xfffd,
 };
 
@@ -29,17 +30,10 @@ static uint32_t join_pair(uint32_t high, struct cursor *rest)
 
 static void append_point(struct buffer *out, uint32_t point)
 {
-	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
+	char bytes[TEXT_MAX_CHARACTER_BYTES];
+	size_t length = text_encode(point, bytes) ?: text_encode(REPLACEMENT, bytes);
 
-	if (!point || point > LAST_POINT || is_surrogate(point, FIRST_HIGH_SURROGATE) ||
-	    is_surrogate(point, FIRST_LOW_SURROGATE))
-		point = REPLACEMENT;
-
-	int trailing = (point >= 0x80) + (point >= 0x800) + (point >= FIRST_PAIRED_POINT);
-
-	buffer_u8(out, leads[trailing] | point >> 6 * trailing);
-	while (trailing--)
-		buffer_u8(out, 0x80 | (point >> 6 * trailing & 0x3f));
+	buffer_append(out, bytes, length);
 }
 
 void wide_text_append(struct buffer *out, struct cursor text, enum text_encoding encoding)
