@@ -46,7 +46,8 @@ static void add_ranges(die_ranges *ranges, Dwarf_Die *die, uint64_t owner)
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
 		/* Linkers leave the code that they discarded at 0 or 1. */
 		if (start > 1 && start < end)
-			array_push(ranges, (struct die_range){ start, end, owner });
+			array_push(ranges, (struct die_range){
+						   .start = start, .end = end, .owner = owner });
 	}
 }
 
@@ -135,7 +136,7 @@ static void index_units(struct dwarf_index *index)
 
 	for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &die, NULL) == 0;) {
 		add_ranges(&index->unit_ranges, &die, index->units.count);
-		array_push(&index->units, (struct unit){ die });
+		array_push(&index->units, (struct unit){ .die = die });
 	}
 	array_sort(&index->unit_ranges, compare_ranges);
 }
@@ -280,7 +281,7 @@ static void add_inlined_calls(struct dwarf_index *index, struct unit *unit, uint
 
 		if (name) {
 			set_call_site(&out->items[out->count - 1], unit, &scope);
-			array_push(out, (struct source_place){ name });
+			array_push(out, (struct source_place){ .function = name });
 		}
 	}
 }

@@ -44,7 +44,7 @@ struct search {
 
 struct locator *locator_create(const struct debuginfo_options *options)
 {
-	return memory_copy(&(struct locator){ *options }, sizeof(struct locator));
+	return memory_copy(&(struct locator){ .options = *options }, sizeof(struct locator));
 }
 
 void locator_destroy(struct locator *locator)
@@ -62,7 +62,7 @@ void locator_destroy(struct locator *locator)
 /* Its descriptor is -1 unless @path is an ELF file. */
 static struct found_file examine(const char *path)
 {
-	struct found_file file = { -1 };
+	struct found_file file = { .fd = -1 };
 	struct stat status;
 
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -133,8 +133,8 @@ static void scan_directory(struct locator *locator, const char *directory)
 
 		if (file.detail)
 			array_push(&locator->loose,
-				   (struct loose_file){ string_copy(entry->fts_path),
-							string_copy(file.build_id) });
+				   (struct loose_file){ .path = string_copy(entry->fts_path),
+							.build_id = string_copy(file.build_id) });
 		fd_release(&file.fd);
 	}
 	if (walk)
@@ -203,10 +203,11 @@ static bool is_build_id(const char *text)
 int locator_open(struct locator *locator, const char *build_id, const char *path)
 {
 	const struct debuginfo_options *options = &locator->options;
-	struct search search = { build_id,
-				 path,
-				 options->inlined || options->lines ? DETAIL_DWARF : DETAIL_SYMBOLS,
-				 { -1 } };
+	struct search search = { .build_id = build_id,
+				 .path = path,
+				 .wanted = options->inlined || options->lines ? DETAIL_DWARF
+									      : DETAIL_SYMBOLS,
+				 .best = { .fd = -1 } };
 
 	if (!is_build_id(build_id))
 		return -1;

@@ -38,7 +38,11 @@ static void load_symbols(struct build *build, int fd)
 	if (!first)
 		return;
 
-	struct elf_segment everything = { { first->range.address, 0, INT32_MAX }, PT_LOAD, PF_X };
+	struct elf_segment everything = {
+		.range = { .address = first->range.address, .offset = 0, .size = INT32_MAX },
+		.type = PT_LOAD,
+		.flags = PF_X
+	};
 	struct elf_file layout = { .fd = -1, .segments = { &everything, 1 } };
 	bool degraded;
 
@@ -52,8 +56,9 @@ static void load_symbols(struct build *build, int fd)
 static const struct build *find_build(struct debuginfo_resolver *resolver, const char *build_id,
 				      const char *path, bool needs_symbols, bool needs_dwarf)
 {
-	struct build *build = intern_get(
-		&resolver->builds, &(struct build){ hash_digest(build_id, strlen(build_id)) });
+	struct build *build =
+		intern_get(&resolver->builds,
+			   &(struct build){ .id = hash_digest(build_id, strlen(build_id)) });
 
 	needs_symbols &= !build->symbols_tried;
 	needs_dwarf &= !build->dwarf_tried;
@@ -80,8 +85,10 @@ static void name_frame(const struct build *build, struct profile *profile, uint3
 		return;
 	frame->offset = address - symbol.start;
 	frame->function = profile_add_function(
-		profile, (struct profile_function){ symbol.start, image,
-						    profile_add_string(profile, symbol.name) });
+		profile,
+		(struct profile_function){ .address = symbol.start,
+					   .image = image,
+					   .name = profile_add_string(profile, symbol.name) });
 }
 
 /* It has no address, so that all its copies count as one function. */
@@ -92,9 +99,12 @@ static struct profile_frame inlined_frame(struct profile *profile, uint32_t imag
 
 	demangle(symbol, name);
 
-	struct profile_function function = { 0, image, profile_add_string(profile, name) };
+	struct profile_function function = { .address = 0,
+					     .image = image,
+					     .name = profile_add_string(profile, name) };
 
-	return (struct profile_frame){ profile_add_function(profile, function), .inlined = true };
+	return (struct profile_frame){ .function = profile_add_function(profile, function),
+				       .inlined = true };
 }
 
 static void resolve(struct resolver *self, struct profile *profile, uint32_t id, frame_list *out)
@@ -154,10 +164,11 @@ static void destroy(struct resolver *self)
 
 struct resolver *debuginfo_resolver_create(const struct debuginfo_options *options)
 {
-	struct debuginfo_resolver resolver = { { resolve, destroy },
-					       *options,
-					       locator_create(options),
-					       INTERN_MAP(struct build, symbols_tried) };
+	struct debuginfo_resolver resolver = { .interface = { .resolve = resolve,
+							      .destroy = destroy },
+					       .options = *options,
+					       .locator = locator_create(options),
+					       .builds = INTERN_MAP(struct build, symbols_tried) };
 
 	return memory_copy(&resolver, sizeof(resolver));
 }

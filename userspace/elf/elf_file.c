@@ -85,7 +85,9 @@ bool elf_format_build_id(const uint8_t *bytes, size_t size, char out[ELF_BUILD_I
 static struct elf_range range_in_file(const struct elf_file *elf, uint64_t address, uint64_t offset,
 				      uint64_t size)
 {
-	return elf_range_part((struct elf_range){ address - offset, 0, elf->size }, offset, size);
+	return elf_range_part(
+		(struct elf_range){ .address = address - offset, .offset = 0, .size = elf->size },
+		offset, size);
 }
 
 static struct error *read_segments(struct elf_file *elf, Elf *handle)

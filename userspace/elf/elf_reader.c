@@ -8,13 +8,15 @@
 
 struct elf_reader elf_reader_stream(const struct elf_file *elf, struct elf_range range)
 {
-	return (struct elf_reader){ elf, range, ELF_STREAM_STRIDE };
+	return (struct elf_reader){ .elf = elf, .range = range, .stride = ELF_STREAM_STRIDE };
 }
 
 struct elf_reader elf_reader_scattered(const struct elf_file *elf, struct elf_range range)
 {
-	return (struct elf_reader){ elf, range,
-				    range.size <= MAX_HELD_WHOLE ? range.size : SCATTERED_STRIDE };
+	return (struct elf_reader){ .elf = elf,
+				    .range = range,
+				    .stride = range.size <= MAX_HELD_WHOLE ? range.size
+									   : SCATTERED_STRIDE };
 }
 
 struct elf_reader elf_reader_holding(struct buffer bytes)

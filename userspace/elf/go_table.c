@@ -88,7 +88,8 @@ static uint64_t find_header(const struct elf_file *elf)
 	if (!elf->has_go_note && !elf_file_section(elf, ".go.buildinfo"))
 		return 0;
 	for (uint32_t magic = MAGIC_1_20; !address && magic >= MAGIC_1_18; magic--) {
-		struct header start = { magic, .instruction_size = ARCH_INSTRUCTION_ALIGNMENT,
+		struct header start = { .magic = magic,
+					.instruction_size = ARCH_INSTRUCTION_ALIGNMENT,
 					.pointer_size = ARCH_WORD };
 
 		address = search_data(elf, PF_R, &start, offsetof(struct header, function_count),

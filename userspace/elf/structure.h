@@ -69,6 +69,7 @@ static inline struct elf_range elf_range_part(struct elf_range range, uint64_t s
 {
 	if (start > range.size)
 		return (struct elf_range){ 0 };
-	return (struct elf_range){ range.address + start, range.offset + start,
-				   size < range.size - start ? size : range.size - start };
+	return (struct elf_range){ .address = range.address + start,
+				   .offset = range.offset + start,
+				   .size = size < range.size - start ? size : range.size - start };
 }

@@ -11,7 +11,8 @@ static struct elf_symbol_section table_in_section(const struct elf_file *elf, ui
 	array_for_each(section, &elf->sections) {
 		if (section->type == type && section->link < elf->sections.count)
 			return (struct elf_symbol_section){
-				section->range, elf->sections.items[section->link].range
+				.symbols = section->range,
+				.names = elf->sections.items[section->link].range
 			};
 	}
 	return (struct elf_symbol_section){ 0 };
@@ -69,9 +70,10 @@ struct elf_symbol_section elf_dynamic_symbols(const struct elf_file *elf)
 	if (table.symbols.size)
 		return table;
 	return (struct elf_symbol_section){
-		elf_range_part(elf_file_range_at(elf, elf_dynamic_value(elf, DT_SYMTAB), 0), 0,
-			       count_dynamic_symbols(elf) * sizeof(Elf64_Sym)),
-		elf_dynamic_range(elf, DT_STRTAB, DT_STRSZ),
+		.symbols =
+			elf_range_part(elf_file_range_at(elf, elf_dynamic_value(elf, DT_SYMTAB), 0),
+				       0, count_dynamic_symbols(elf) * sizeof(Elf64_Sym)),
+		.names = elf_dynamic_range(elf, DT_STRTAB, DT_STRSZ),
 	};
 }
 

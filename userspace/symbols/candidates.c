@@ -146,7 +146,7 @@ struct candidates candidates_collect(const struct elf_file *elf, const struct el
 
 const struct candidate *candidates_find(const struct candidates *candidates, uint32_t offset)
 {
-	const struct candidate key = { offset }, *list = candidates->list.items;
+	const struct candidate key = { .offset = offset }, *list = candidates->list.items;
 	const struct candidate *found =
 		bsearch(&key, list, candidates->list.count, sizeof(key), compare_offsets);
 

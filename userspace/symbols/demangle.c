@@ -51,7 +51,7 @@ void demangle(const char *symbol, char out[MAX_NAME_BYTES])
 {
 	char bare[ELF_MAX_STRING];
 	size_t length = MIN(strcspn(symbol, "@"), sizeof(bare) - 1);
-	struct output output = { out };
+	struct output output = { .text = out };
 
 	memcpy(bare, symbol, length);
 	bare[length] = 0;

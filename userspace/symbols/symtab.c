@@ -71,7 +71,7 @@ static size_t count_starting_by(const struct symtab *symtab, uint64_t offset)
 struct symbol symtab_find(struct symtab *symtab, uint64_t file_offset)
 {
 	uint64_t address = address_of(symtab, file_offset);
-	struct symbol symbol = { address, address };
+	struct symbol symbol = { .address = address, .start = address };
 	size_t index = count_starting_by(symtab, file_offset);
 
 	for (int tried = 0; index && tried <= MAX_NESTED; tried++) {

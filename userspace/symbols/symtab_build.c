@@ -33,7 +33,7 @@ static struct group group_at(const struct builder *builder, const struct candida
 {
 	const struct candidate *end =
 		builder->candidates.list.items + builder->candidates.list.count;
-	struct group group = { first, first, .room = UINT32_MAX };
+	struct group group = { .first = first, .end = first, .room = UINT32_MAX };
 
 	for (; group.end < end && group.end->offset == first->offset; group.end++) {
 		if (group.end->origin == ORIGIN_FDE)
@@ -104,7 +104,7 @@ static uint32_t named_size(const struct builder *builder, struct group group,
 
 static void add_function(struct builder *builder, uint32_t offset, uint32_t size, const char *name)
 {
-	struct symtab_function function = { offset, size, name[0] != 0 };
+	struct symtab_function function = { .offset = offset, .size = size, .named = name[0] != 0 };
 
 	buffer_append(builder->out, &function, sizeof(function));
 	name_writer_add(&builder->names, name);
@@ -195,10 +195,10 @@ static bool build(const struct elf_file *elf, const struct elf_file *debug, size
 {
 	AUTO(buffer_release) struct buffer names = { 0 };
 	AUTO(builder_release)
-	struct builder builder = { candidates_collect(elf, debug, byte_limit / BYTES_PER_CANDIDATE,
-						      named),
-				   out,
-				   { &names } };
+	struct builder builder = { .candidates = candidates_collect(
+					   elf, debug, byte_limit / BYTES_PER_CANDIDATE, named),
+				   .out = out,
+				   .names = { .out = &names } };
 	const struct candidate *list = builder.candidates.list.items;
 	size_t count = builder.candidates.list.count;
 

@@ -26,8 +26,8 @@ static uint64_t list_gaps(const struct rows *rows, gap_list *gaps)
 		text = elf_file_range_at(rows->elf, rows->elf->segments.items[i].range.address,
 					 PF_X);
 	for (size_t i = 0; i <= rows->sorted; i++) {
-		struct row_span next =
-			i < rows->sorted ? rows->spans.items[i] : (struct row_span){ UINT32_MAX };
+		struct row_span next = i < rows->sorted ? rows->spans.items[i]
+							: (struct row_span){ .start = UINT32_MAX };
 
 		if (from < text.offset)
 			from = text.offset;

@@ -91,7 +91,7 @@ static bool run_on_register(struct machine *machine, uint8_t operation, uint64_t
 	struct saved *saved = &machine->now.columns[column];
 	struct expression place;
 
-	*saved = (struct saved){ SAVED_OTHERWISE };
+	*saved = (struct saved){ .kind = SAVED_OTHERWISE };
 	switch (operation) {
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
@@ -123,7 +123,7 @@ static bool run_on_register(struct machine *machine, uint8_t operation, uint64_t
 		if (!read_expression(in, &place))
 			return false;
 		if (place.kind == EXPRESSION_OFFSET && place.base == REGISTER_FP)
-			*saved = (struct saved){ SAVED_AT_FP, place.offset };
+			*saved = (struct saved){ .kind = SAVED_AT_FP, .value = place.offset };
 		return true;
 	case DW_CFA_val_expression:
 		return read_expression(in, &place);
@@ -155,10 +155,10 @@ static bool run_extended(struct machine *machine, uint8_t operation, struct curs
 		machine->now = machine->remembered[--machine->depth];
 		return true;
 	case DW_CFA_def_cfa:
-		*cfa = (struct expression){ EXPRESSION_OFFSET };
+		*cfa = (struct expression){ .kind = EXPRESSION_OFFSET };
 		return cursor_uleb(in, &cfa->base) && cursor_uleb(in, (uint64_t *)&cfa->offset);
 	case DW_CFA_def_cfa_sf:
-		*cfa = (struct expression){ EXPRESSION_OFFSET };
+		*cfa = (struct expression){ .kind = EXPRESSION_OFFSET };
 		return cursor_uleb(in, &cfa->base) &&
 		       read_factored(machine, in, true, &cfa->offset);
 	case DW_CFA_def_cfa_register:
@@ -234,7 +234,7 @@ static void add_function(struct machine *machine, const struct cfi_function *fun
 void rows_from_eh_frame(struct rows *rows)
 {
 	AUTO(cfi_reader_release) struct cfi_reader frame = cfi_reader_open_eh_frame(rows->elf);
-	struct machine machine = { rows };
+	struct machine machine = { .rows = rows };
 	struct cfi_function function;
 
 	while (!rows_are_over_limit(rows) && cfi_reader_next(&frame, &function))

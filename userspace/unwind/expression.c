@@ -36,7 +36,7 @@ static uint8_t take_index(struct cursor *in)
 
 struct expression expression_recognise(struct cursor in)
 {
-	struct expression found = { EXPRESSION_OFFSET };
+	struct expression found = { .kind = EXPRESSION_OFFSET };
 	bool good = take_numbered(&in, DW_OP_breg0, &found.base) && cursor_sleb(&in, &found.offset);
 
 	found.index = take_index(&in);
@@ -47,5 +47,5 @@ struct expression expression_recognise(struct cursor in)
 		found.kind = EXPRESSION_BY_ADDRESS;
 		good = arch_read_address_test(&in, &found.addend);
 	}
-	return good && !in.left ? found : (struct expression){ EXPRESSION_OTHER };
+	return good && !in.left ? found : (struct expression){ .kind = EXPRESSION_OTHER };
 }

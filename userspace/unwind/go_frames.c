@@ -116,10 +116,12 @@ static void add_depths(struct go_reader *reader, const struct go_function *funct
 		size = MIN(size, function->size - at);
 		depth += change;
 		if (depth <= INT32_MAX - ARCH_WORD)
-			add_stretch(
-				reader->rows, &code,
-				(struct go_stretch){ at, at + size, (int32_t)depth, !had_frame },
-				by_frame_pointer, kind);
+			add_stretch(reader->rows, &code,
+				    (struct go_stretch){ .start = at,
+							 .end = at + size,
+							 .depth = (int32_t)depth,
+							 .opens_frame = !had_frame },
+				    by_frame_pointer, kind);
 		else
 			rows_add(reader->rows, function->address + at, &unsupported);
 		had_frame |= depth != 0;
@@ -188,7 +190,7 @@ static uint64_t find_schedule(const struct elf_file *elf, struct elf_range all_n
 
 void rows_from_go_table(struct rows *rows)
 {
-	struct go_reader reader = { rows, go_table_open(rows->elf) };
+	struct go_reader reader = { .rows = rows, .table = go_table_open(rows->elf) };
 	struct go_function function;
 
 	reader.names = elf_reader_scattered(rows->elf, reader.table.names);

@@ -10,7 +10,8 @@
 
 struct rows rows_create(const struct elf_file *elf, size_t byte_limit)
 {
-	struct rows rows = { elf, MIN(byte_limit, UINT32_MAX),
+	struct rows rows = { .elf = elf,
+			     .byte_limit = MIN(byte_limit, UINT32_MAX),
 			     .rules = INTERN_SET(struct unwind_rule) };
 	struct unwind_rule none = rule_of_kind(UNWIND_NO_INFO);
 
@@ -41,8 +42,10 @@ bool rows_begin(struct rows *rows, uint64_t address, uint64_t size)
 	if (!range.size || range.offset + range.size > UINT32_MAX || rows_are_over_limit(rows))
 		return false;
 	rows->open = range;
-	array_push(&rows->spans, (struct row_span){ range.offset, range.offset + range.size,
-						    rows->rows.count, rows->rows.count });
+	array_push(&rows->spans, (struct row_span){ .start = range.offset,
+						    .end = range.offset + range.size,
+						    .first_row = rows->rows.count,
+						    .end_row = rows->rows.count });
 	return true;
 }
 
@@ -201,7 +204,7 @@ static struct unwind_header pages_of(const struct rows *rows)
 
 	array_for_each(span, &rows->spans)
 		last = MAX(last, span->end >> UNWIND_PAGE_SHIFT);
-	return (struct unwind_header){ first, last - first + 1 };
+	return (struct unwind_header){ .first_page = first, .page_count = last - first + 1 };
 }
 
 static struct error *too_large(const struct rows *rows)

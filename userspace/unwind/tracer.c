@@ -42,8 +42,10 @@ struct tracer {
 
 struct tracer *tracer_create(struct rows *rows)
 {
-	struct tracer tracer = { rows,
-				 { rows->elf, { .size = rows->elf->size }, CODE_STRIDE },
+	struct tracer tracer = { .rows = rows,
+				 .code = { .elf = rows->elf,
+					   .range = { .size = rows->elf->size },
+					   .stride = CODE_STRIDE },
 				 .points = INTERN_MAP(struct point, frame) };
 
 	return memory_copy(&tracer, sizeof(tracer));
@@ -100,7 +102,7 @@ static bool follow(struct tracer *tracer, const struct traced_instruction *instr
 		return true;
 	case FLOW_CALL:
 		find_lead(tracer, LEAD_FUNCTION, instruction->target);
-		array_push(&tracer->found, (struct lead){ next, LEAD_AFTER_CALL });
+		array_push(&tracer->found, (struct lead){ .point = next, .kind = LEAD_AFTER_CALL });
 		/* Running on into the next function puts its calls out of alignment. */
 		return tracer->origin.kind != LEAD_AFTER_CALL || next.frame.mode != MODE_DEPTH ||
 		       (next.frame.depth - tracer->origin.point.frame.depth) %
@@ -135,7 +137,7 @@ static bool visit(struct tracer *tracer, struct point point)
 	if (!bytes.size)
 		return true;
 
-	uint32_t id = intern_add(&tracer->points, &(struct point){ point.address });
+	uint32_t id = intern_add(&tracer->points, &(struct point){ .address = point.address });
 	struct point *known = intern_at(&tracer->points, id);
 
 	if (known->frame.mode != MODE_DROPPED)

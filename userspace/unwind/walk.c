@@ -29,8 +29,8 @@ void unwind_table_find_rule(const void *table, size_t size, uint32_t file_offset
 			    struct unwind_rule *rule)
 {
 	struct unwind_source source = { .table = cursor_over(table, size) };
-	struct unwind_header header = { unwind_table_word(&source, 0),
-					unwind_table_word(&source, 1) };
+	struct unwind_header header = { .first_page = unwind_table_word(&source, 0),
+					.page_count = unwind_table_word(&source, 1) };
 
 	unwind_find_rule(&source, header, file_offset, rule);
 }

@@ -254,7 +254,7 @@ bool instruction_decode(struct cursor in, uint64_t address, struct instruction *
 	if (!read_opcode(&in, &fields) || !read_operands(&in, &fields) ||
 	    available - in.left > ARCH_MAX_INSTRUCTION_BYTES)
 		return false;
-	*out = (struct instruction){ classify(&fields), available - in.left };
+	*out = (struct instruction){ .kind = classify(&fields), .size = available - in.left };
 	out->constant = fields.constant;
 	if (!fields.map && fields.opcode >> 4 == 5 && !(fields.rex & REX_B)) {
 		out->moves_fp = (fields.opcode & 7) == NUMBER_FP;

@@ -18,7 +18,7 @@ static uint64_t slot_of_relocation(struct elf_reader *relocations, uint64_t numb
 struct plt_stub arch_read_plt_stub(struct elf_reader *code, struct elf_reader *relocations,
 				   uint64_t *position)
 {
-	struct plt_stub stub = { code->range.address + *position };
+	struct plt_stub stub = { .address = code->range.address + *position };
 	struct instruction instruction;
 	bool jumped = false, is_header = false;
 

@@ -231,6 +231,6 @@ struct code_line code_line_at(const struct code *code, uint64_t address)
 			found.source = file;
 	}
 	if (!found.line || !found.source)
-		return (struct code_line){ found.start, found.end };
+		return (struct code_line){ .start = found.start, .end = found.end };
 	return found;
 }

@@ -36,8 +36,8 @@ static bool recognises(struct cursor head)
 {
 	uint64_t entries = 0;
 	AUTO(code_reader_release)
-	struct code_reader *reader =
-		code_reader_create(&perf_map_format, (struct code_sink){ &entries, count_event });
+	struct code_reader *reader = code_reader_create(
+		&perf_map_format, (struct code_sink){ .context = &entries, .event = count_event });
 
 	if (memchr(head.at, 0, head.left))
 		return false;
