@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <cmocka.h>
 
@@ -95,6 +96,27 @@ static void a_confined_helper_can_name_no_file_and_reach_no_process(void **state
 	}
 	assert_int_equal(errno_of(&confined, (struct call){ SYS_fstat, { HELPER_SOCKET, MEMORY } }),
 			 0);
+}
+
+/* This process cannot undo it, so it comes late. */
+static void an_agent_that_may_not_signal_other_users_can_kill_its_helpers(void **state)
+{
+	AUTO(helper_stop) struct helper helper = { .socket = -1 };
+	cap_t held = cap_get_proc();
+	int status;
+
+	assert_true(cap_drop_bound(CAP_KILL) == 0 || errno == EPERM);
+	assert_false(cap_set_flag(held, CAP_EFFECTIVE, 1, &(cap_value_t){ CAP_KILL }, CAP_CLEAR) ||
+		     cap_set_proc(held));
+	cap_free(held);
+	assert_null(helper_start(&confined_job, &helper));
+	assert_int_equal(errno_of(&helper, (struct call){ SYS_getpid }), EPERM);
+
+	pid_t pid = helper.pid;
+
+	helper_stop(&helper);
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_true(WIFSIGNALED(status));
 }
 
 /* This process cannot undo it, so it is the last test. Without root, the user is kept anyway. */
@@ -188,6 +210,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_helper_inherits_no_descriptor),
 		cmocka_unit_test(a_message_arrives_whole_with_its_descriptors),
 		cmocka_unit_test(a_message_that_does_not_fit_is_refused_and_leaves_nothing_open),
+		cmocka_unit_test(an_agent_that_may_not_signal_other_users_can_kill_its_helpers),
 		cmocka_unit_test(nor_can_it_without_landlock_and_a_change_of_user),
 	};
 

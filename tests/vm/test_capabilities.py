@@ -22,6 +22,7 @@ LOST_WITHOUT = {
     "checkpoint_restore": {"user names"},
     "dac_read_search": {"user names"},
     # Helpers then keep the agent's user, as under a unit that was written before these were added.
+    "kill": set(),
     "setgid": set(),
     "setuid": set(),
     "sys_ptrace": {"user names"},

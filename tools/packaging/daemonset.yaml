@@ -56,7 +56,7 @@ spec:
             capabilities:
               drop: [ALL]
               add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG,
-                    SETUID, SETGID, SYS_ADMIN]
+                    SETUID, SETGID, KILL, SYS_ADMIN]
             # The runtimes' default profile forbids looking into processes outside the container.
             appArmorProfile:
               type: Unconfined

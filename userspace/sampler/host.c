@@ -154,7 +154,7 @@ static struct error *check_helper_user(void)
 	if (sandbox_can_change_user())
 		return NULL;
 	return error_new("helpers are confined, but keep this user instead of becoming nobody; "
-			 "grant CAP_SETUID and CAP_SETGID");
+			 "grant CAP_SETUID, CAP_SETGID and CAP_KILL");
 }
 
 const struct host_check host_checks[] = {

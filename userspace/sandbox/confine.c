@@ -34,13 +34,14 @@ int fstat(int fd, struct stat *buf)
 
 bool sandbox_can_change_user(void)
 {
+	static const cap_value_t needed[] = { CAP_SETUID, CAP_SETGID, CAP_KILL };
 	cap_t held = cap_get_proc();
-	cap_flag_value_t user = CAP_CLEAR, group = CAP_CLEAR;
+	cap_flag_value_t value = held ? CAP_SET : CAP_CLEAR;
 
-	cap_get_flag(held, CAP_SETUID, CAP_EFFECTIVE, &user);
-	cap_get_flag(held, CAP_SETGID, CAP_EFFECTIVE, &group);
+	for (size_t i = 0; value == CAP_SET && i < COUNT_OF(needed); i++)
+		cap_get_flag(held, needed[i], CAP_EFFECTIVE, &value);
 	cap_free(held);
-	return user == CAP_SET && group == CAP_SET;
+	return value == CAP_SET;
 }
 
 struct error *sandbox_drop_privilege(uid_t id)

@@ -14,8 +14,8 @@ struct sandbox_limits {
 };
 
 /*
- * Becomes the user and group @id, and gives up every capability for good. A process that was not
- * granted CAP_SETUID and CAP_SETGID keeps its user. If this fails, the caller must exit.
+ * Becomes the user and group @id if sandbox_can_change_user(), and gives up every capability for
+ * good. If this fails, the caller must exit.
  */
 struct error *sandbox_drop_privilege(uid_t id);
 /*
@@ -25,7 +25,7 @@ struct error *sandbox_drop_privilege(uid_t id);
 struct error *sandbox_confine(uid_t id, struct sandbox_limits limits);
 /* Limits the size of any file that this process writes, for good. It works in the sandbox. */
 void sandbox_limit_output(size_t bytes);
-/* Whether this process has the capabilities to change its user and group. */
+/* Whether we have the capabilities to give a helper another user, and then still to kill it. */
 bool sandbox_can_change_user(void);
 /* Confines a child that does nothing else, and returns the error that it met. */
 struct error *sandbox_try(uid_t id);
