@@ -49,6 +49,10 @@ def number(message, field):
     return message[field][-1] if message[field] else 0
 
 
+UNITS = {"process_cpu": ("cpu", "nanoseconds"), "off_cpu": ("off_cpu", "nanoseconds"),
+         "memory_growth": ("memory_growth", "bytes"), "perf_event": ("page_faults", "count")}
+
+
 class Profile:
     """One request. Decoding it asserts the server's default limits."""
 
@@ -57,7 +61,7 @@ class Profile:
         pairs = [(label[1][0].decode(), label[2][0].decode()) for label in map(fields, series[1])]
         self.labels = dict(pairs)
         assert len(pairs) == len(self.labels)
-        assert self.labels["__name__"] == "process_cpu" and self.labels["service_name"]
+        assert self.labels["__name__"] in UNITS and self.labels["service_name"]
         (payload,) = map(fields, series[2])
         plain = gzip.decompress(payload[1][0])
         self.size = len(plain)
@@ -68,7 +72,7 @@ class Profile:
         strings = [text.decode() for text in pprof[6]]
         units = [(strings[unit[1][0]], strings[unit[2][0]])
                  for unit in map(fields, pprof[1] + pprof[11])]
-        assert units == [("samples", "count"), ("cpu", "nanoseconds"), ("cpu", "nanoseconds")]
+        assert units == [("samples", "count"), *[UNITS[self.labels["__name__"]]] * 2]
         names = {entry[1][0]: strings[entry[2][0]] for entry in map(fields, pprof[5])}
         locations = {entry[1][0]: [names[fields(line)[1][0]] for line in entry[4]]
                      for entry in map(fields, pprof[4])}

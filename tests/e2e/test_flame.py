@@ -8,6 +8,7 @@ import re
 import pytest
 
 from browser import Page, start_chromium, webdriver
+from staging import START, stage
 from support import Store, stacklog
 
 Keys = webdriver.Keys
@@ -104,6 +105,19 @@ def test_the_legend_names_the_languages_that_are_there(open_page, tmp_path):
     page = open_page(add(tmp_path / "store", "a;main;f (a.rb) 1\na;main;g (b.php) 1\n"))
     assert "PHP, Ruby" in page.text("#legend")
     assert sorted(page.names(marked="script")) == ["f (a.rb)", "g (b.php)"]
+
+
+def test_waits_and_memory_have_their_own_units(open_page, workload, tmp_path):
+    store = stage(workload, tmp_path / "store")
+    page = open_page(store, "--event=wall")
+    assert dict(page.rows("#facts div"))["Average threads"] == "50.5"
+    assert page.text("#subject").startswith("Wall profile")
+    assert re.fullmatch(r"[\d.]+ threads", page.text("#timeline-top"))
+    assert re.search(r"Thread time\s+40 s", page.hover(page.frame("lock_cart")["element"]))
+    page = open_page(store, "--event=memory")
+    assert re.search(r"Growth\s+80 MiB", page.hover(page.frame("fill_cache")["element"]))
+    page = open_page(store, "--event=wait", "--around", f"@{START + 30}", "--for=10s")
+    assert "lock_cart" in page.names(marked="more")
 
 
 def test_a_click_zooms(page):

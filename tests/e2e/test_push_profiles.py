@@ -7,6 +7,7 @@ import pytest
 
 from mock_pyroscope import MockPyroscope
 from push_support import Pusher, import_stacks, make_stacks, oversized_stacks
+from staging import stage
 
 
 @pytest.fixture
@@ -118,3 +119,14 @@ def test_old_samples_and_other_events_are_skipped_and_counted(server, pusher):
     fresh = import_stacks(pusher.store, collections.Counter({("app", "new"): 4}))
     assert pusher.run("--max-age", "1h") == {"sent": 4, "skipped": 7}
     assert server.stacks() == fresh
+
+
+def test_each_event_is_a_profile_type(server, pusher, workload):
+    stage(workload, pusher.store, start=int(time.time()) - 120)
+    assert set(pusher.run()) == {"sent"}
+    counts = collections.Counter()
+    for sample in server.samples:
+        counts[sample.labels["__name__"], sample.labels.get("wait_reason")] += sample.count
+    assert counts == {("process_cpu", None): 600, ("memory_growth", None): 11,
+                      ("perf_event", None): 10, ("off_cpu", "lock"): 3000, ("off_cpu", "sleep"): 20,
+                      ("off_cpu", "disk"): 3, ("off_cpu", "runnable"): 1}

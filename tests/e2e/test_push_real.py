@@ -8,6 +8,7 @@ import pytest
 
 from push_support import import_stacks, make_stacks, nonzero_counts, oversized_stacks
 from real_pyroscope import CPU_TIME, Pyroscope
+from staging import MIB, stage
 from support import Background, Store, wait_for
 
 
@@ -55,6 +56,19 @@ def test_three_hosts_have_the_same_totals_on_the_server(server, record, tmp_path
             store.top()["cpu_seconds"], abs=0.001)
     shop = server.self_values('app_kubernetes_io_name="shop"', services(stores["alpha"]))
     assert shop == self_samples(stores["alpha"])
+
+
+def test_each_event_reads_back_in_its_unit(server, workload, tmp_path):
+    store = stage(workload, tmp_path / "store", start=int(time.time()) - 120)
+    assert set(push(server, store)) == {"sent"}
+
+    def values(name, sample_type, matcher='host="stage"'):
+        return server.self_values(matcher, ["api", "db", "leaky"],
+                                  f"{name}:{sample_type}:{sample_type}")
+
+    assert values("off_cpu", "off_cpu:nanoseconds", 'wait_reason="disk"') == {"fsync": 2.5e9}
+    assert values("memory_growth", "memory_growth:bytes") == {"fill_cache": 80 * MIB, "handle": MIB}
+    assert values("perf_event", "page_faults:count") == {"fill_cache": 10000}
 
 
 def test_late_samples_need_the_documented_setting(server, tmp_path):

@@ -183,11 +183,11 @@ def test_repeated_lists_add_up(store):
 
 
 @pytest.mark.parametrize("command", ["top", "callers", "callees", "timeline", "diff", "flame",
-                                     "report", "export", "import", "status"])
+                                     "report", "export", "import", "status", "threads"])
 def test_no_repeated_option_is_dropped_in_silence(store, tmp_path, command):
     """A new option fails here until it has a pair of values, or is known to add up."""
     adds_up = set("""store base-store debug-dir by pid tid comm thread exe cgroup unit container
-        host label cpu function comms dsos symbols""".split())
+        host label cpu function reason comms dsos symbols""".split())
     values = {"TIME": ["@1000", "@1001"], "DURATION": ["1s", "2s"], "N": ["1", "2"],
               "HZ": ["1", "2"], "PERCENT": ["1", "2"], "FILE": ["a", "b"], "NAME": ["a", "b"],
               "STYLE": ["flat", "folded"]}

@@ -1,8 +1,10 @@
 #include "formats/slice.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "query/amount.h"
+#include "query/events.h"
 #include "store/bulk.h"
 
 struct slicer {
@@ -15,6 +17,7 @@ struct slicer {
 	/* Of the segment being read. */
 	const struct profile *profile;
 	ARRAY(struct sample) samples;
+	ARRAY(struct span) spans;
 	ARRAY(struct interval) intervals;
 };
 
@@ -45,16 +48,26 @@ static void take_sample(void *context, const struct sample *sample)
 	array_push(&((struct slicer *)context)->samples, *sample);
 }
 
-static void write_batch(void *context)
+static void take_span(void *context, const struct span *span)
+{
+	array_push(&((struct slicer *)context)->spans, *span);
+}
+
+static void write_bulk(void *context)
 {
 	struct slicer *slicer = context;
-	const struct store_bulk batch = { slicer->profile,         &slicer->summary->stream,
-					  slicer->samples.items,   slicer->samples.count,
-					  slicer->intervals.items, slicer->intervals.count };
+	const struct store_bulk bulk = { .profile = slicer->profile,
+					 .stream = &slicer->summary->stream,
+					 .samples = slicer->samples.items,
+					 .sample_count = slicer->samples.count,
+					 .spans = slicer->spans.items,
+					 .span_count = slicer->spans.count,
+					 .intervals = slicer->intervals.items,
+					 .interval_count = slicer->intervals.count };
 
-	if (!slicer->err && (batch.sample_count || batch.interval_count))
-		slicer->err = store_bulk_export(&batch, slicer->fd);
-	slicer->samples.count = slicer->intervals.count = 0;
+	if (!slicer->err && (bulk.sample_count || bulk.span_count || bulk.interval_count))
+		slicer->err = store_bulk_export(&bulk, slicer->fd);
+	slicer->samples.count = slicer->spans.count = slicer->intervals.count = 0;
 }
 
 /* Intervals of no length record nothing, but make the slice span the window that was asked for. */
@@ -66,35 +79,54 @@ static void write_window(struct slicer *slicer, struct window window)
 	slicer->profile = empty;
 	array_push(&slicer->intervals, (struct interval){ window.since_ms, window.since_ms });
 	array_push(&slicer->intervals, (struct interval){ last_ms, last_ms });
-	write_batch(slicer);
+	write_bulk(slicer);
 }
 
-struct error *slice_write(int fd, const struct query *query, struct query_summary *summary)
+static struct error *write_event(int fd, const struct query *whole, const char *event,
+				 bool is_first)
 {
-	struct error *err = query_run(query, &(struct query_sink){ 0 }, summary);
-
-	if (err)
-		return err;
-
-	struct slicer slicer = { fd, summary, .loss_factor = 1 };
+	struct query query = events_switch(whole, event);
+	struct query_summary summary;
+	struct slicer slicer = { .fd = fd, .summary = &summary, .loss_factor = 1 };
 	const struct query_sink sink = { .context = &slicer,
 					 .needs_times = true,
 					 .begin_segment = begin_segment,
 					 .interval = take_interval,
 					 .sample = take_sample,
-					 .end_segment = write_batch };
-	struct query again = *query;
+					 .span = take_span,
+					 .end_segment = write_bulk };
+	struct error *err = query_run(&query, &(struct query_sink){ 0 }, &summary);
 
-	again.explains_no_match = false;
-	if (summary->samples)
-		slicer.loss_factor =
-			share_of(summary->samples, summary->samples + summary->left_out);
-	write_window(&slicer, query->window);
-	err = query_run(&again, &sink, &(struct query_summary){ 0 });
+	if (err)
+		return err;
+	if (summary.samples)
+		slicer.loss_factor = share_of(summary.samples, summary.samples + summary.left_out);
+	if (is_first)
+		write_window(&slicer, query.window);
+	err = query_run(&query, &sink, &(struct query_summary){ 0 });
 	array_release(&slicer.samples);
+	array_release(&slicer.spans);
 	array_release(&slicer.intervals);
 	if (!err)
 		return slicer.err;
 	error_free(slicer.err);
+	return err;
+}
+
+struct error *slice_write(int fd, const struct query *query, struct query_summary *summary)
+{
+	AUTO(array_release) name_list events = events_list(query);
+	bool is_wall = query->event && strcmp(query->event, EVENT_NAME_WALL) == 0;
+	const char *first = is_wall ? EVENT_NAME_CPU : query->event;
+	struct error *err = query_run(query, &(struct query_sink){ 0 }, summary)
+				    ?: write_event(fd, query, first, true);
+
+	array_for_each(event, &events) {
+		bool is_wanted = !query->has_chosen_event ||
+				 (is_wall && strcmp(*event, EVENT_NAME_WAIT) == 0);
+
+		if (!err && first && is_wanted && strcmp(*event, first) != 0)
+			err = write_event(fd, query, *event, false);
+	}
 	return err;
 }

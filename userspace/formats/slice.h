@@ -3,5 +3,8 @@
 
 #include "query/query.h"
 
-/* Holds one segment in memory at a time. Sets *summary to that of the selection. */
+/*
+ * Writes every event, unless one was chosen, and holds one segment in memory at a time. Sets
+ * *summary to that of the selection.
+ */
 struct error *slice_write(int fd, const struct query *query, struct query_summary *summary);

@@ -180,6 +180,12 @@ static inline const struct profile_label *profile_label(const struct profile *pr
 	return intern_at(&profile->labels, id);
 }
 
+/* No format that we import says when a process started. */
+static inline bool thread_is_imported(const struct profile_thread *thread)
+{
+	return !thread->start_ms;
+}
+
 static inline bool stack_is_root(uint32_t stack)
 {
 	return stack < STACK_ROOTS;

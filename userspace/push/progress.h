@@ -16,7 +16,7 @@ enum push_outcome {
 	PUSH_SENT,
 	PUSH_REFUSED,
 	PUSH_REMOVED, /* By retention or damage, before it was sent. */
-	PUSH_SKIPPED, /* Too old, too large, or not of CPU time. */
+	PUSH_SKIPPED, /* Too old, too large, or imported and not of CPU time. */
 	PUSH_OUTCOMES,
 };
 

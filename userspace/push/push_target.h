@@ -30,7 +30,7 @@ struct push_sink {
 	struct error *(*take)(void *context, const struct push_request *request);
 };
 
-/* An encoder gathers one batch of samples, from any dictionaries, and cuts it into requests. */
+/* An encoder gathers one event of a batch, from any dictionaries, and cuts it into requests. */
 struct push_encoder_hooks {
 	/* A profile will cover about @interval_ms. @labels must outlive the encoder. */
 	void *(*create)(int64_t interval_ms, const push_labels *labels);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "push/delivery.h"
+#include "query/span_samples.h"
 
 enum {
 	LONGEST_POLL_MS = 1000
@@ -22,39 +23,81 @@ struct pusher {
 	int64_t next_age_note_ms;
 };
 
+/* Each event is a profile type of its own, and so has an encoder of its own. */
+struct event_encoder {
+	struct event_type type;
+	void *encoder;
+};
+
 /* What has been read past the cursor. None of it counts until it is committed. */
 struct round {
-	void *encoder;
+	ARRAY(struct event_encoder) encoders;
 	struct store_position end;
 	size_t flushes;
 	uint64_t removed;
-	uint64_t other_events;
+	uint64_t imported_events; /* Text does not say what their weights measure. */
 	uint64_t too_old;
 };
+
+static void *find_encoder(const struct push_options *options, const struct stream *stream,
+			  struct round *round)
+{
+	struct event_encoder added = { .type.kind = stream->event_kind };
+
+	if (stream->event_kind != EVENT_CPU)
+		snprintf(added.type.name, sizeof(added.type.name), "%s", stream->event);
+	array_for_each(known, &round->encoders) {
+		if (known->type.kind == added.type.kind &&
+		    strcmp(known->type.name, added.type.name) == 0)
+			return known->encoder;
+	}
+	added.encoder = options->target->encoder->create(options->interval_ms, &options->labels);
+	array_push(&round->encoders, added);
+	return added.encoder;
+}
+
+static bool is_full(const struct push_options *options, const struct round *round)
+{
+	array_for_each(event, &round->encoders) {
+		if (options->target->encoder->is_full(event->encoder))
+			return true;
+	}
+	return false;
+}
 
 static void take_flush(const struct push_options *options, const struct store_flush *flush,
 		       struct round *round)
 {
 	AUTO(array_release) ARRAY(struct sample) wanted = { 0 };
+	AUTO(span_sampler_release)
+	struct span_sampler sampler = { .profile = flush->profile,
+					.period = flush->stream->period };
 	int64_t max_age_ms = options->max_age_ms ?: push_target_visible_ms(options->target);
 	int64_t oldest_ms = max_age_ms ? clock_wall_ms() - max_age_ms : INT64_MIN;
 
 	if (flush->is_other_store)
 		log_note("%s is not the store that the cursor was in; sending it from its start",
 			 options->store);
-	for (size_t i = 0; i < flush->sample_count; i++) {
-		const struct sample *sample = &flush->samples[i];
+	for (size_t i = 0; i < flush->sample_count + flush->span_count; i++) {
+		struct sample sample =
+			i < flush->sample_count
+				? flush->samples[i]
+				: span_sampler_take(&sampler,
+						    &flush->spans[i - flush->sample_count],
+						    WINDOW_ALL);
 
-		if (flush->stream->event_kind != EVENT_CPU)
-			round->other_events += sample->count;
-		else if (sample->time_ms < oldest_ms)
-			round->too_old += sample->count;
+		if (flush->stream->event_kind == EVENT_OTHER &&
+		    thread_is_imported(profile_thread(flush->profile, sample.thread)))
+			round->imported_events += sample.count;
+		else if (sample.time_ms < oldest_ms)
+			round->too_old += sample.count;
 		else
-			array_push(&wanted, *sample);
+			array_push(&wanted, sample);
 	}
 	if (wanted.count)
-		options->target->encoder->add(round->encoder, flush->profile, flush->stream,
-					      wanted.items, wanted.count);
+		options->target->encoder->add(find_encoder(options, flush->stream, round),
+					      flush->profile, flush->stream, wanted.items,
+					      wanted.count);
 	round->removed += flush->missed;
 	round->end = flush->next;
 	round->flushes++;
@@ -66,7 +109,7 @@ static struct error *gather(struct pusher *pusher, struct round *round)
 	const struct push_options *options = pusher->options;
 	int64_t due_ms = INT64_MAX, pause_ms = 0;
 
-	while (!options->target->encoder->is_full(round->encoder)) {
+	while (!is_full(options, round)) {
 		const struct store_flush *flush;
 
 		pusher->is_done = push_delivery_pause(&pusher->delivery, pause_ms);
@@ -110,15 +153,19 @@ static struct error *commit(struct pusher *pusher, struct round *round)
 	/* The position holds the store's id, so two stores of one host get different times. */
 	uint64_t salt = XXH64(&round->end, sizeof(round->end), 0);
 
-	struct error *err = pusher->options->target->encoder->finish(round->encoder, salt, outbox);
-	if (err)
-		return err;
+	array_for_each(event, &round->encoders) {
+		struct error *err =
+			pusher->options->target->encoder->finish(event->encoder, salt, outbox);
+
+		if (err)
+			return err;
+	}
 	if (round->removed)
 		log_note("%" PRIu64 " samples were removed from the store before they were sent",
 			 round->removed);
 	progress->position = round->end;
 	progress->samples[PUSH_REMOVED] += round->removed;
-	progress->samples[PUSH_SKIPPED] += round->other_events + round->too_old;
+	progress->samples[PUSH_SKIPPED] += round->imported_events + round->too_old;
 	if (!pusher->options->max_age_ms)
 		pusher->too_old += round->too_old;
 	return push_progress_save(progress);
@@ -127,14 +174,14 @@ static struct error *commit(struct pusher *pusher, struct round *round)
 /* Leaves the next batch in the outbox, and frees it before the wait for the server begins. */
 static struct error *refill(struct pusher *pusher)
 {
-	const struct push_options *options = pusher->options;
-	const struct push_encoder_hooks *hooks = options->target->encoder;
-	struct round round = { .encoder = hooks->create(options->interval_ms, &options->labels) };
+	struct round round = { 0 };
 
 	struct error *err = gather(pusher, &round);
 	if (!err && round.flushes)
 		err = commit(pusher, &round);
-	hooks->destroy(round.encoder);
+	array_for_each(event, &round.encoders)
+		pusher->options->target->encoder->destroy(event->encoder);
+	array_release(&round.encoders);
 	return err;
 }
 

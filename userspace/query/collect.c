@@ -146,6 +146,8 @@ struct error *query_collect(const struct query *query, struct query_detail detai
 	};
 	const struct query_sink sink = { .context = &collector,
 					 .needs_times = detail.step_ms != 0,
+					 .step_ms = detail.step_ms,
+					 .origin_ms = query->window.since_ms,
 					 .begin_segment = begin_segment,
 					 .interval = take_interval,
 					 .sample = take_sample,

@@ -7,7 +7,9 @@
 double comparison_level(const struct comparison *comparison, const struct query_summary *side,
 			uint64_t weight)
 {
-	return comparison->has_cores ? query_cores(side, weight) : query_share(side, weight);
+	return comparison->has_rates
+		       ? unit_of(&side->stream)->rate_in_text * query_rate(side, weight)
+		       : query_share(side, weight);
 }
 
 static int largest_first(const void *left_change, const void *right_change, void *grouping)
@@ -38,7 +40,7 @@ struct comparison comparison_create(const struct table *base, const struct table
 {
 	const struct query_summary *before = &base->summary, *after = &current->summary;
 	AUTO(intern_release) struct intern matched = INTERN_MAP(struct change, base);
-	struct comparison out = { .has_cores = query_has_cores(before) && query_has_cores(after) };
+	struct comparison out = { .has_rates = query_has_rates(before) && query_has_rates(after) };
 
 	if (!query_was_recorded(before) || !query_was_recorded(after))
 		return out;

@@ -6,13 +6,13 @@
 struct change {
 	struct group group;
 	struct amount base, current;
-	double difference; /* In cores if the comparison has them, else in shares of each side. */
+	double difference; /* In rates, as text shows them, or else in shares of each side. */
 	double chance;     /* Of such a difference between like windows: see noise.h. */
 	bool is_significant;
 };
 
 struct comparison {
-	bool has_cores;
+	bool has_rates;
 	size_t significant_count;
 	ARRAY(struct change) changes; /* The significant ones first, then by size. */
 };

@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "profile/names.h"
 #include "query/coverage.h"
+#include "query/events.h"
 #include "query/memo.h"
 #include "query/moment.h"
 
@@ -85,7 +86,7 @@ static struct error *begin_segment(void *context, struct profile *profile,
  */
 static uint64_t fingerprint_sample(struct search *search, const struct sample *sample)
 {
-	bool is_recorded = profile_thread(search->segment, sample->thread)->start_ms;
+	bool is_recorded = !thread_is_imported(profile_thread(search->segment, sample->thread));
 	const uint64_t parts[] = {
 		search->threads[sample->thread],
 		sample->time_ms,
@@ -118,13 +119,31 @@ static struct error *take_samples(void *context, const struct sample *samples, s
 	return NULL;
 }
 
-static struct error *search_stretch(const struct query *query, struct window stretch)
+static struct error *take_spans(void *context, const struct span *spans, size_t count)
+{
+	struct error *err = NULL;
+
+	/* A slice cuts its spans, so they go by the moment at which the wait began. */
+	for (const struct span *span = spans; !err && span < spans + count; span++)
+		err = take_samples(context,
+				   &(struct sample){ .time_ms = span->since_ms,
+						     .weight = span->reason,
+						     .thread = span->thread,
+						     .stack = span->stack },
+				   1);
+	return err;
+}
+
+static struct error *search_stretch(const struct query *query, const char *event,
+				    struct window stretch)
 {
 	struct search search = { .sightings = INTERN_MAP(struct sighting, store),
 				 .stacks = { .context = &search, .extend = fingerprint_stack } };
 	const struct store_visitor visitor = { .context = &search,
 					       .begin_segment = begin_segment,
-					       .samples = take_samples };
+					       .samples = take_samples,
+					       .spans = take_spans,
+					       .event = event };
 	struct error *err = NULL;
 
 	for (size_t i = 0; !err && i < query->stores.count; i++) {
@@ -133,6 +152,20 @@ static struct error *search_stretch(const struct query *query, struct window str
 	}
 	forget_segment(&search);
 	intern_release(&search.sightings);
+	return err;
+}
+
+/* Commands also read events beside the query's own, and a slice may hold any of them. */
+static struct error *search_events(const struct query *query, struct window stretch)
+{
+	AUTO(array_release) name_list events = events_list(query);
+	struct error *err = NULL;
+
+	array_for_each(event, &events)
+		err = err
+			      ?: search_stretch(query,
+						strcmp(*event, EVENT_NAME_CPU) == 0 ? NULL : *event,
+						stretch);
 	return err;
 }
 
@@ -164,7 +197,7 @@ struct error *duplicates_refuse(const struct query *query)
 			MAX(STRETCH_MS, (whole->until_ms - whole->since_ms) / STRETCHES_MOST);
 
 		for (int64_t at = whole->since_ms; !err && at < whole->until_ms; at += step)
-			err = search_stretch(
+			err = search_events(
 				query, window_overlap(*whole, (struct window){ at, at + step }));
 	}
 	return err;

@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "profile/names.h"
+#include "query/span_samples.h"
 
 enum {
 	KERNEL_NAME_LENGTH = 15
@@ -70,6 +71,16 @@ static struct error *parse_label(const char *text, const char *last_key, struct 
 	return NULL;
 }
 
+static struct error *parse_reason(const char *text, struct term *out)
+{
+	out->pattern = string_copy(text);
+	for (enum wait_reason reason = 0; reason < WAIT_REASONS; reason++) {
+		if (!fnmatch(text, reason_name(reason), 0))
+			return NULL;
+	}
+	return error_usage("'%s' is not a reason; choose from: " REASON_NAMES, text);
+}
+
 /* Without the mount point, or slashes at either end. */
 static char *bare_cgroup(const char *path)
 {
@@ -114,6 +125,8 @@ static struct error *add_list(struct filter *filter, enum filter_field field, co
 			err = parse_range(item, &term);
 		else if (field == FILTER_LABEL)
 			err = parse_label(item, last_key, &term);
+		else if (field == FILTER_REASON)
+			err = parse_reason(item, &term);
 		else
 			term.pattern =
 				field == FILTER_CGROUP ? bare_cgroup(item) : string_copy(item);
@@ -327,6 +340,8 @@ bool filter_keeps_thread(const struct filter *filter, const struct profile *prof
 			  matches_task) &&
 	       keeps_name(filter, FILTER_EXE, exe, matches_path) &&
 	       keeps_name(filter, FILTER_HOST, profile_string(profile, entry->host), matches) &&
+	       (!filter_has(filter, FILTER_REASON) ||
+		keeps_name(filter, FILTER_REASON, thread_reason(profile, entry), matches)) &&
 	       keeps_labels(filter, profile, entry->labels);
 }
 

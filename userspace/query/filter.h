@@ -15,6 +15,7 @@ enum filter_field {
 	FILTER_UNIT,
 	FILTER_CONTAINER,
 	FILTER_HOST,
+	FILTER_REASON,
 	FILTER_LABEL,
 	FILTER_CPU,
 	FILTER_FUNCTION,
@@ -22,6 +23,10 @@ enum filter_field {
 	FILTER_USER,
 	FILTER_FIELDS,
 };
+
+/* For help and messages. */
+#define REASON_NAMES \
+	"running runnable throttled lock disk network pipe poll sleep child memory stopped other"
 
 struct filter;
 

@@ -4,6 +4,7 @@
 
 #include "profile/names.h"
 #include "query/memo.h"
+#include "query/span_samples.h"
 
 /* Values are ids of strings, at the index of their key. */
 struct owner {
@@ -84,6 +85,8 @@ static const char *thread_text(const struct profile *segment, const struct profi
 		return profile_string(segment, thread->exe);
 	case KEY_HOST:
 		return profile_string(segment, thread->host);
+	case KEY_REASON:
+		return thread_reason(segment, thread);
 	case KEY_CGROUP:
 		return profile_find_label(segment, thread->labels, LABEL_CGROUP);
 	case KEY_UNIT:

@@ -18,6 +18,7 @@ static const char *const key_names[KEY_KINDS] = {
 	[KEY_UNIT] = "unit",
 	[KEY_CONTAINER] = "container",
 	[KEY_HOST] = "host",
+	[KEY_REASON] = "reason",
 };
 
 static const struct companion {

@@ -21,6 +21,7 @@ enum key_kind {
 	KEY_UNIT,
 	KEY_CONTAINER,
 	KEY_HOST,
+	KEY_REASON,
 	KEY_LABEL,
 	KEY_KINDS,
 };
@@ -33,8 +34,9 @@ enum {
 
 #define KEY_LABEL_PREFIX "label:"
 /* For help and completion. */
-#define KEY_NAMES \
-	"function dso line comm pid thread tid exe cgroup unit container host " KEY_LABEL_PREFIX
+#define KEY_NAMES                                                               \
+	"function dso line comm pid thread tid exe cgroup unit container host " \
+	"reason " KEY_LABEL_PREFIX
 
 struct key {
 	enum key_kind kind;

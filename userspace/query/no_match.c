@@ -7,13 +7,14 @@
 
 /* But for the last four, each is also the key that lists the values of its field. */
 static const char *const options[FILTER_FIELDS] = {
-	[FILTER_PID] = "pid",       [FILTER_TID] = "tid",
-	[FILTER_COMM] = "comm",     [FILTER_THREAD] = "thread",
-	[FILTER_EXE] = "exe",       [FILTER_CGROUP] = "cgroup",
-	[FILTER_UNIT] = "unit",     [FILTER_CONTAINER] = "container",
-	[FILTER_HOST] = "host",     [FILTER_FUNCTION] = "function",
-	[FILTER_LABEL] = "label",   [FILTER_CPU] = "cpu",
-	[FILTER_KERNEL] = "kernel", [FILTER_USER] = "user",
+	[FILTER_PID] = "pid",           [FILTER_TID] = "tid",
+	[FILTER_COMM] = "comm",         [FILTER_THREAD] = "thread",
+	[FILTER_EXE] = "exe",           [FILTER_CGROUP] = "cgroup",
+	[FILTER_UNIT] = "unit",         [FILTER_CONTAINER] = "container",
+	[FILTER_HOST] = "host",         [FILTER_REASON] = "reason",
+	[FILTER_FUNCTION] = "function", [FILTER_LABEL] = "label",
+	[FILTER_CPU] = "cpu",           [FILTER_KERNEL] = "kernel",
+	[FILTER_USER] = "user",
 };
 
 /* Takes @text, which may be NULL. */
@@ -98,6 +99,8 @@ static struct error *blame(const struct query *unfiltered, const struct filter_c
 	struct error *err = has_names ? no_match_offer(unfiltered, options[field], &nearest) : NULL;
 
 	no_match_blame(summary, options[field], &nearest);
+	if (field == FILTER_REASON && summary->stream.event_kind != EVENT_WAIT)
+		add_hint(summary, string_copy("for waits, give --event wait or --event wall"));
 	if (has_names && !nearest.count)
 		add_hint(summary, key_explain_absence(options[field]));
 	return err;
@@ -108,6 +111,7 @@ struct error *no_match_explain(const struct query *query, struct query_summary *
 	AUTO(condition_list_release) condition_list conditions = filter_split(query->filter);
 	AUTO(filter_release) struct filter *none = filter_create();
 	struct query probe = *query;
+	bool has_blamed = false;
 
 	probe.explains_no_match = false;
 	array_for_each(condition, &conditions) {
@@ -122,8 +126,9 @@ struct error *no_match_explain(const struct query *query, struct query_summary *
 			err = blame(&probe, condition, summary);
 		if (err)
 			return err;
+		has_blamed |= !alone.samples;
 	}
-	if (!*summary->hint)
+	if (!has_blamed)
 		add_hint(summary,
 			 string_copy(
 				 "each filter matches something, but no sample passes them all"));

@@ -17,23 +17,39 @@ static double lower_tail(uint64_t few, uint64_t trials, double odds)
 }
 
 /* In proportion to the samples that a like function would get in this window. */
-static double exposure(struct noise_side side, bool by_cores)
+static double exposure(struct noise_side side, bool by_rates)
 {
 	const struct query_summary *summary = side.summary;
 	struct amount known = side.amount.count
 				      ? side.amount
 				      : (struct amount){ summary->samples, summary->weight };
-	double period = known.count ? (double)known.weight / (double)known.count
-				    : (double)summary->stream.period;
+	bool has_mean = known.count && summary->stream.event_kind != EVENT_WAIT;
+	double period = has_mean ? (double)known.weight / (double)known.count
+				 : (double)summary->stream.period;
 
-	return (by_cores ? (double)summary->recorded_ms : (double)summary->weight) / period;
+	return (by_rates ? (double)summary->recorded_ms : (double)summary->weight) / period;
+}
+
+/* A short wait that was measured is a sample too, so waits are counted in whole periods instead. */
+static struct noise_side in_periods(struct noise_side side)
+{
+	const struct stream *stream = &side.summary->stream;
+
+	if (stream->event_kind == EVENT_WAIT && stream->period) {
+		side.amount.count = (side.amount.weight + stream->period / 2) / stream->period;
+		side.amount.weight = side.amount.count * stream->period;
+	}
+	return side;
 }
 
 double noise_chance(struct noise_side base, struct noise_side current)
 {
-	bool by_cores = query_has_cores(base.summary) && query_has_cores(current.summary);
-	double base_exposure = exposure(base, by_cores);
-	double odds = base_exposure / (base_exposure + exposure(current, by_cores));
+	base = in_periods(base);
+	current = in_periods(current);
+
+	bool by_rates = query_has_rates(base.summary) && query_has_rates(current.summary);
+	double base_exposure = exposure(base, by_rates);
+	double odds = base_exposure / (base_exposure + exposure(current, by_rates));
 	uint64_t trials = base.amount.count + current.amount.count;
 
 	if (!(odds > 0 && odds < 1))

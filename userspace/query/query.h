@@ -2,12 +2,18 @@
 #pragma once
 
 #include "profile/resolver.h"
+#include "profile/span.h"
 #include "query/filter.h"
 #include "query/result.h"
 
 struct query {
 	ARRAY(struct store *) stores; /* Owned. */
 	struct window window;
+	/* These three are set by events_choose(). A NULL @event is the CPU's or a segment's first.
+	 */
+	const char *event;
+	bool has_chosen_event;
+	event_list events;
 	const struct filter *filter;
 	struct resolver *resolver; /* May be NULL. */
 	bool resolves_named;       /* There is one, and it adds lines or inlined frames too. */
@@ -20,11 +26,16 @@ struct query {
 struct query_sink {
 	void *context;
 	bool needs_times;
+	/* If set, a wait comes as a sample for each step from @origin_ms on that it lasts into. */
+	int64_t step_ms, origin_ms;
 	/* Ids are those of @profile until end_segment returns. The sink may add to it. */
 	void (*begin_segment)(void *context, struct profile *profile);
 	/* Cut to the window. */
 	void (*interval)(void *context, const struct interval *interval);
 	void (*sample)(void *context, const struct sample *sample);
+	/* If set, it takes the place of the samples of a wait. Cut to the window, but for its
+	 * since_ms. */
+	void (*span)(void *context, const struct span *span);
 	void (*end_segment)(void *context);
 	/* If set, it takes the place of the samples of any segment that is selected whole. */
 	void (*function_sum)(void *context, const struct store_function_sum *sum);

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
+#include "query/units.h"
 #include "store/reader.h"
 
 /* Why a result has no samples. */
@@ -31,8 +32,7 @@ struct query_summary {
 	double lost_share, truncated_share, unnamed_share;
 	int64_t recorded_ms; /* How much of the window was recorded: "cores" is weight over this. */
 	enum emptiness emptiness;
-	char hint[QUERY_HINT_SIZE]; /* For EMPTY_NO_MATCH: which filter failed. Escaped; may be
-				       empty. */
+	char hint[QUERY_HINT_SIZE]; /* Which filter or event is at fault. Escaped; may be empty. */
 	struct stream stream;       /* Of the last segment that gave samples, if any did. */
 	struct window held;         /* From the oldest to the newest moment in the stores. */
 };
@@ -78,3 +78,7 @@ double query_share(const struct query_summary *summary, uint64_t weight);
 bool query_has_cores(const struct query_summary *summary);
 /* The mean number of cores that @weight kept busy while recording, or 0 if that has no meaning. */
 double query_cores(const struct query_summary *summary, uint64_t weight);
+/* Whether results are compared by rates. Those of perf's events go by shares, as in perf. */
+bool query_has_rates(const struct query_summary *summary);
+/* @weight in each nanosecond that was recorded, or 0. See struct unit for what that comes to. */
+double query_rate(const struct query_summary *summary, uint64_t weight);

@@ -16,18 +16,17 @@ struct builder {
 	struct series *series;
 	struct grouping *grouping;
 	bool by_code;
-	int64_t origin_ms; /* Where the first step would start if it were not cut. */
 	struct intern parts;
 	/* By owner. Samples come nearly in order, so this spares most hashing. */
 	id_memo last_parts;
 	coverage_list coverage;
 };
 
-static size_t step_of(const struct builder *builder, int64_t moment)
+size_t series_step_of(const struct series *series, int64_t moment)
 {
-	size_t step = (moment - builder->origin_ms) / builder->series->step_ms;
+	size_t step = (moment - series->origin_ms) / series->step_ms;
 
-	return MIN(step, builder->series->steps.count - 1);
+	return MIN(step, series->steps.count - 1);
 }
 
 /* Steps start at round times of the local clock. */
@@ -36,15 +35,15 @@ static struct error *lay_steps(struct builder *builder, struct window window)
 	struct series *series = builder->series;
 	int64_t offset = moment_zone_offset(window.since_ms), step = series->step_ms;
 
-	builder->origin_ms = moment_floor(window.since_ms + offset, step) - offset;
+	series->origin_ms = moment_floor(window.since_ms + offset, step) - offset;
 
-	int64_t count = (window.until_ms - builder->origin_ms + step - 1) / step;
+	int64_t count = (window.until_ms - series->origin_ms + step - 1) / step;
 
 	if (count > SERIES_STEPS_MOST)
 		return error_usage("the window has %" PRId64 " steps, and the limit is %d; give a "
 				   "longer --step or a shorter window",
 				   count, SERIES_STEPS_MOST);
-	for (int64_t start = builder->origin_ms; start < window.until_ms; start += step)
+	for (int64_t start = series->origin_ms; start < window.until_ms; start += step)
 		array_push(&series->steps,
 			   (struct series_step){ window_overlap(
 				   window, (struct window){ start, start + step }) });
@@ -63,7 +62,7 @@ static void take_interval(void *context, const struct interval *interval)
 	struct builder *builder = context;
 	int64_t middle = interval->since_ms + (interval->until_ms - interval->since_ms) / 2;
 
-	builder->series->steps.items[step_of(builder, middle)].lost +=
+	builder->series->steps.items[series_step_of(builder->series, middle)].lost +=
 		counters_lost(interval->counters);
 	coverage_add(&builder->coverage, (struct window){ interval->since_ms, interval->until_ms });
 }
@@ -71,7 +70,7 @@ static void take_interval(void *context, const struct interval *interval)
 static void take_sample(void *context, const struct sample *sample)
 {
 	struct builder *builder = context;
-	struct series_part key = { step_of(builder, sample->time_ms),
+	struct series_part key = { series_step_of(builder->series, sample->time_ms),
 				   { grouping_owner(builder->grouping, sample->thread) } };
 	uint32_t *last = memo_at(&builder->last_parts, key.group.owner);
 	struct series_part *part = *last == MEMO_UNKNOWN ? NULL : intern_at(&builder->parts, *last);
@@ -89,8 +88,8 @@ static void measure_recording(struct builder *builder)
 {
 	coverage_merge(&builder->coverage);
 	array_for_each(stretch, &builder->coverage) {
-		for (size_t i = step_of(builder, stretch->since_ms);
-		     i <= step_of(builder, stretch->until_ms - 1); i++) {
+		for (size_t i = series_step_of(builder->series, stretch->since_ms);
+		     i <= series_step_of(builder->series, stretch->until_ms - 1); i++) {
 			struct series_step *step = &builder->series->steps.items[i];
 			struct window shared = window_overlap(step->window, *stretch);
 
@@ -134,11 +133,11 @@ struct error *series_build(const struct query *query, struct grouping *grouping,
 {
 	struct builder builder = { out, grouping, keys_have_code(grouping_keys(grouping)),
 				   .parts = INTERN_MAP(struct series_part, amount) };
-	const struct query_sink sink = { .context = &builder,
-					 .needs_times = true,
-					 .begin_segment = begin_segment,
-					 .interval = take_interval,
-					 .sample = take_sample };
+	struct query_sink sink = { .context = &builder,
+				   .needs_times = true,
+				   .begin_segment = begin_segment,
+				   .interval = take_interval,
+				   .sample = take_sample };
 
 	*out = (struct series){ .step_ms = step_ms
 						   ?: moment_round_step(
@@ -146,19 +145,16 @@ struct error *series_build(const struct query *query, struct grouping *grouping,
 								      query->window.since_ms,
 							      CHOSEN_STEPS_MOST, MS_PER_SECOND) };
 
-	struct error *err =
-		lay_steps(&builder, query->window) ?: query_run(query, &sink, &out->summary);
+	struct error *err = lay_steps(&builder, query->window);
 
+	sink.step_ms = out->step_ms;
+	sink.origin_ms = out->origin_ms;
+	err = err ?: query_run(query, &sink, &out->summary);
 	measure_recording(&builder);
 	hand_out_parts(&builder);
 	intern_release(&builder.parts);
 	array_release(&builder.last_parts);
 	array_release(&builder.coverage);
-	if (!err && out->summary.samples && out->summary.stream.event_kind != EVENT_CPU)
-		return error_new(
-			"a timeline shows CPU time, but these are samples of %s; use top or "
-			"flame on them",
-			out->summary.stream.event);
 	return err;
 }
 

@@ -1,4 +1,4 @@
-/* CPU time in steps of time, by group. Code keys go by the leaf. */
+/* An event in steps of time, by group. Code keys go by the leaf. */
 #pragma once
 
 #include "query/amount.h"
@@ -27,6 +27,7 @@ struct series_step {
 struct series {
 	struct query_summary summary;
 	int64_t step_ms;
+	int64_t origin_ms; /* Where the first step would start if it were not cut. */
 	ARRAY(struct series_step) steps;
 	ARRAY(struct series_part) parts;
 };
@@ -44,7 +45,8 @@ struct error *series_build(const struct query *query, struct grouping *grouping,
 			   struct series *out);
 void series_release(struct series *series);
 
-/* @weight over the recorded part of @step. */
+size_t series_step_of(const struct series *series, int64_t moment);
+/* @weight in each recorded nanosecond of @step: cores, or see struct unit. */
 double series_cores(const struct series_step *step, uint64_t weight);
 /* The busiest step. There must be samples. */
 size_t series_peak(const struct series *series);

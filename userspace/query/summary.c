@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "query/amount.h"
 #include "query/moment.h"
 #include "query/result.h"
@@ -24,9 +25,25 @@ bool query_has_cores(const struct query_summary *summary)
 
 double query_cores(const struct query_summary *summary, uint64_t weight)
 {
-	if (!query_has_cores(summary))
-		return 0;
-	return (double)weight / NS_PER_MS / (double)summary->recorded_ms;
+	return query_has_cores(summary) ? query_rate(summary, weight) : 0;
+}
+
+bool query_has_rates(const struct query_summary *summary)
+{
+	return summary->stream.event_kind != EVENT_OTHER && summary->recorded_ms > 0;
+}
+
+double query_rate(const struct query_summary *summary, uint64_t weight)
+{
+	return summary->recorded_ms > 0 ? (double)weight / NS_PER_MS / (double)summary->recorded_ms
+					: 0;
+}
+
+static const char *idle_verb(const struct stream *stream)
+{
+	if (stream->event_kind == EVENT_MEMORY)
+		return "grew";
+	return stream->event_kind == EVENT_WAIT ? "waited" : "ran";
 }
 
 static char *describe_emptiness(const struct query_summary *summary)
@@ -36,7 +53,8 @@ static char *describe_emptiness(const struct query_summary *summary)
 	if (summary->emptiness == EMPTY_IDLE && summary->lost)
 		return string_format("all %" PRIu64 " were lost", summary->lost);
 	if (summary->emptiness == EMPTY_IDLE)
-		return string_copy("idle: recording was on, and nothing ran");
+		return string_format("idle: recording was on, and nothing %s",
+				     idle_verb(&summary->stream));
 
 	const char *cause = summary->emptiness == EMPTY_EXPIRED
 				    ? "expired: retention has removed that time"
@@ -99,8 +117,19 @@ static char *describe_samples(const struct query_summary *summary)
 
 		return string_format("no samples (%s)", cause);
 	}
-	return string_format("%" PRIu64 " sample%s, %.1f%% lost, %.1f%% truncated, %.1f%% unnamed",
-			     summary->samples, summary->samples == 1 ? "" : "s",
+
+	const struct unit *unit = unit_of(&summary->stream);
+	AUTO(memory_release) char *event = text_escape(summary->stream.event);
+	AUTO(memory_release)
+	char *amount = unit->amount_field
+			       ? string_format(" of %s, %s of %s", event,
+					       unit_format(&summary->stream, summary->weight).text,
+					       unit->title)
+			       : NULL;
+
+	return string_format("%" PRIu64
+			     " sample%s%s, %.1f%% lost, %.1f%% truncated, %.1f%% unnamed",
+			     summary->samples, summary->samples == 1 ? "" : "s", amount ?: "",
 			     percent(summary->lost_share), percent(summary->truncated_share),
 			     percent(summary->unnamed_share));
 }

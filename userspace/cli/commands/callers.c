@@ -121,6 +121,7 @@ static json_t *json_of_node(const struct view *view, uint32_t node)
 			    json_real(query_share(&calls->summary, entry->amount.weight)));
 	json_object_set_new(object, "total_cores",
 			    json_of_cores(&calls->summary, entry->amount.weight));
+	json_set_amount(object, "total_", &calls->summary.stream, entry->amount.weight);
 	for (uint32_t child = entry->first_child; next_shown(view, child);
 	     child = call_tree_node(&calls->tree, child)->next_sibling)
 		json_array_append_new(branches, json_of_node(view, child));
@@ -155,6 +156,7 @@ static void print_node(const struct view *view, uint32_t node, const char *lead,
 	if (view->request->direction == CALLEES)
 		printf(" %6.1f%%", 100 * query_share(&calls->summary,
 						     call_tree_self(&calls->tree, node).weight));
+	columns_print_amount(&calls->summary.stream, entry->amount.weight);
 	printf(" %8" PRIu64 "  %s", entry->amount.count, lead);
 	print_name(calls, call_tree_edge(&calls->tree, node).key);
 	for (uint32_t next, child = next_shown(view, entry->first_child); child; child = next) {
@@ -175,8 +177,9 @@ static void print_heading(const struct request *request, const struct calls *cal
 
 	columns_print_summary("", &calls->summary);
 	if (call_tree_node(&calls->tree, CALL_ROOT)->first_child)
-		printf("\n%s  TOTAL%s  SAMPLES  FUNCTION, THEN %s%s\n", terminal_style(STYLE_BOLD),
-		       request->direction == CALLEES ? "    SELF" : "",
+		printf("\n%s  TOTAL%s%s  SAMPLES  FUNCTION, THEN %s%s\n",
+		       terminal_style(STYLE_BOLD), request->direction == CALLEES ? "    SELF" : "",
+		       columns_amount_heading(&calls->summary.stream),
 		       request->direction == CALLEES ? "WHAT IT CALLS" : "WHO CALLS IT",
 		       terminal_style(STYLE_PLAIN));
 	else if (calls->summary.samples)

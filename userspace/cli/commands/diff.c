@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -60,16 +61,21 @@ static json_t *json_of_change(const struct outcome *outcome, const struct change
 {
 	const struct query_summary *base = &outcome->base.summary;
 	const struct query_summary *current = &outcome->current.summary;
+	const struct unit *unit = unit_of(&current->stream);
 	json_t *figures = json_pack(
 		"{sI sI so so so sf sf sf sb}", "base_samples", (json_int_t)change->base.count,
 		"samples", (json_int_t)change->current.count, "base_cores",
 		json_of_cores(base, change->base.weight), "cores",
 		json_of_cores(current, change->current.weight), "change",
-		outcome->comparison.has_cores ? json_real(change->difference) : json_null(),
+		outcome->comparison.has_rates
+			? json_real(change->difference / unit->rate_in_text * unit->rate_in_json)
+			: json_null(),
 		"base_share", query_share(base, change->base.weight), "share",
 		query_share(current, change->current.weight), "p_value", change->chance,
 		"significant", change->is_significant);
 
+	json_set_amount(figures, "base_", &base->stream, change->base.weight);
+	json_set_amount(figures, "", &current->stream, change->current.weight);
 	return json_of_group(outcome->grouping, change->group, figures);
 }
 
@@ -128,9 +134,14 @@ static void print_text(const struct outcome *outcome, size_t count)
 		puts("\nThere is nothing to compare.");
 		return;
 	}
-	printf("\n%s: %.3f, then %.3f. %zu of %zu rows changed by more than sampling noise; ~ "
+
+	const char *rate = comparison->has_rates
+				   ? unit_of(&outcome->current.summary.stream)->rate_words
+				   : "shares of each window";
+
+	printf("\n%c%s: %.3f, then %.3f. %zu of %zu rows changed by more than sampling noise; ~ "
 	       "marks the others.\n",
-	       comparison->has_cores ? "Cores" : "Shares of each window",
+	       toupper(*rate), rate + 1,
 	       comparison_level(comparison, &outcome->base.summary, outcome->base.summary.weight),
 	       comparison_level(comparison, &outcome->current.summary,
 				outcome->current.summary.weight),

@@ -99,17 +99,6 @@ static struct error *look(struct status *status, const struct window_options *ti
 		       ?: count_window(status, store);
 }
 
-static void print_bytes(uint64_t bytes)
-{
-	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
-	double value = (double)bytes / 1024;
-	size_t unit = 0;
-
-	for (; value >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-		value /= 1024;
-	printf("%.1f %s", value, units[unit]);
-}
-
 static void print_counters(const char *heading, const uint64_t *counters, int first, int end)
 {
 	for (int counter = first; counter < end; counter++) {
@@ -132,7 +121,7 @@ static void print_holdings(const struct status *status)
 		printf("Expired  up to %s\n",
 		       moment_format(summary->expired_until_ms, "%F %T %Z").text);
 	printf("Size     ");
-	print_bytes(summary->bytes);
+	fputs(unit_format_bytes(summary->bytes).text, stdout);
 	printf(" in %zu segment%s\n", summary->segments, summary->segments == 1 ? "" : "s");
 }
 
@@ -151,7 +140,7 @@ static void print_agent(const struct status *status)
 		return;
 	printf("Cost     %.2f%% of a core (%.2f%% on average) and ", 100 * status->agent_cores,
 	       100 * cores(counts->agent_cpu_ns, counts->recorded_ms));
-	print_bytes(counts->newest.agent_memory_bytes);
+	fputs(unit_format_bytes(counts->newest.agent_memory_bytes).text, stdout);
 	puts(" of memory");
 }
 

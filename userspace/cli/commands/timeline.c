@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/options/option.h"
@@ -7,6 +9,7 @@
 #include "cli/render/columns.h"
 #include "cli/render/json.h"
 #include "cli/render/timeline_chart.h"
+#include "query/events.h"
 
 struct timeline {
 	struct selection *selection;
@@ -19,7 +22,8 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ "by", OPTION_BY, "KEYS", OPTION_ADDS_UP, "Split by " KEYS_HELP " (default: comm)" },
+	{ "by", OPTION_BY, "KEYS", OPTION_ADDS_UP,
+	  "Split by " KEYS_HELP " (default: comm, or reason for waits)" },
 	{ "step", OPTION_STEP, "DURATION", 0,
 	  "The time that a line covers (default: a round one that gives up to about 60 lines)" },
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON" },
@@ -46,33 +50,58 @@ static const struct argp argp = {
 	parse_option,
 	NULL,
 	"Draw how many cores were busy over time, and with what. Gaps in recording and the peak "
-	"are marked; if there is a spike, the last line says when it began and what caused it."
+	"are marked; if there is a spike, the last line says when it began and what caused it. "
+	"Where they were recorded, STALLED is the threads that waited, without idle ones, and "
+	"GROWTH "
+	"is the memory that processes gained."
 	"\vExamples:\n"
 	"  stacklog timeline --at 02:47 --for 30m --by pid\n"
 	"  stacklog timeline --since yesterday --step 1h --by unit",
 	(const struct argp_child[]){ { &selection_argp }, { 0 } },
 };
 
-static json_t *json_of_step(const struct series_step *step, const struct grouping *grouping,
-			    size_t limit)
+struct view {
+	struct grouping *grouping;
+	struct series series;
+	struct timeline_extras extras;
+};
+
+/* Sets the field that the event has for a rate, after @prefix. */
+static void set_rate(json_t *object, const char *prefix, const struct series *series, double rate)
 {
+	const struct unit *unit = unit_of(&series->summary.stream);
+	AUTO(memory_release) char *field = string_format("%s%s", prefix, unit->rate_field);
+
+	json_object_set_new(object, field,
+			    isnan(rate) ? json_null() : json_real(unit->rate_in_json * rate));
+}
+
+static json_t *json_of_step(const struct view *view, size_t index, size_t limit)
+{
+	const struct series *series = &view->series;
+	const struct series_step *step = &series->steps.items[index];
 	json_t *rows = json_array();
+	json_t *object =
+		json_pack("{so so sf sI sI}", "since", json_of_time(step->window.since_ms), "until",
+			  json_of_time(step->window.until_ms), "recorded_seconds",
+			  (double)step->recorded_ms / MS_PER_SECOND, "samples",
+			  (json_int_t)step->amount.count, "lost_samples", (json_int_t)step->lost);
 
 	for (size_t i = 0; i < step->part_count && i < limit; i++) {
 		struct amount amount = step->parts[i].amount;
-		json_t *figures = json_pack("{sI sf}", "samples", (json_int_t)amount.count, "cores",
-					    series_cores(step, amount.weight));
+		json_t *figures = json_pack("{sI}", "samples", (json_int_t)amount.count);
 
-		json_array_append_new(rows, json_of_group(grouping, step->parts[i].group, figures));
+		set_rate(figures, "", series, series_cores(step, amount.weight));
+		json_set_amount(figures, "", &series->summary.stream, amount.weight);
+		json_array_append_new(rows,
+				      json_of_group(view->grouping, step->parts[i].group, figures));
 	}
-	return json_pack("{so so sf sI sI so so}", "since", json_of_time(step->window.since_ms),
-			 "until", json_of_time(step->window.until_ms), "recorded_seconds",
-			 (double)step->recorded_ms / MS_PER_SECOND, "samples",
-			 (json_int_t)step->amount.count, "lost_samples", (json_int_t)step->lost,
-			 "cores",
-			 step->recorded_ms ? json_real(series_cores(step, step->amount.weight))
-					   : json_null(),
-			 "rows", rows);
+	set_rate(object, "", series,
+		 step->recorded_ms ? series_cores(step, step->amount.weight) : NAN);
+	json_set_amount(object, "", &series->summary.stream, step->amount.weight);
+	timeline_extras_describe(&view->extras, index, object);
+	json_object_set_new(object, "rows", rows);
+	return object;
 }
 
 static json_t *json_of_spike(const struct series *series, const struct grouping *grouping)
@@ -81,48 +110,68 @@ static json_t *json_of_spike(const struct series *series, const struct grouping 
 
 	if (!series->summary.samples || !series_find_spike(series, &spike))
 		return json_null();
-	return json_pack("{so so sf so}", "since",
-			 json_of_time(series->steps.items[spike.first].window.since_ms), "until",
-			 json_of_time(series->steps.items[spike.last].window.until_ms),
-			 "usual_cores", spike.usual_cores, "cause",
-			 json_of_group(grouping, spike.culprit,
-				       json_pack("{sf}", "added_cores", spike.culprit_cores)));
+
+	json_t *cause = json_object();
+	json_t *object = json_pack(
+		"{so so}", "since", json_of_time(series->steps.items[spike.first].window.since_ms),
+		"until", json_of_time(series->steps.items[spike.last].window.until_ms));
+
+	set_rate(object, "usual_", series, spike.usual_cores);
+	set_rate(cause, "added_", series, spike.culprit_cores);
+	json_object_set_new(object, "cause", json_of_group(grouping, spike.culprit, cause));
+	return object;
 }
 
-static void print_json(const struct series *series, const struct grouping *grouping, size_t limit)
+static void print_json(const struct view *view, size_t limit)
 {
+	const struct series *series = &view->series;
 	json_t *document = json_of_summary(&series->summary), *steps = json_array();
 
-	array_for_each(step, &series->steps)
-		json_array_append_new(steps, json_of_step(step, grouping, limit));
+	for (size_t i = 0; i < series->steps.count; i++)
+		json_array_append_new(steps, json_of_step(view, i, limit));
 	json_object_set_new(document, "step_seconds",
 			    json_real((double)series->step_ms / MS_PER_SECOND));
 	json_object_set(document, "peak",
 			series->summary.samples ? json_array_get(steps, series_peak(series))
 						: json_null());
-	json_object_set_new(document, "spike", json_of_spike(series, grouping));
+	json_object_set_new(document, "spike", json_of_spike(series, view->grouping));
 	json_object_set_new(document, "steps", steps);
 	json_print(document);
 }
 
-static struct error *show(const struct timeline *timeline)
+static void view_release(struct view *view)
+{
+	timeline_extras_release(&view->extras);
+	series_release(&view->series);
+	grouping_destroy(view->grouping);
+}
+
+static struct error *show(struct timeline *timeline)
 {
 	AUTO(query_release) struct query query = { 0 };
-	AUTO(grouping_release) struct grouping *grouping = grouping_create(&timeline->rows.keys);
-	AUTO(series_release) struct series series = { 0 };
-	struct error *err = selection_open(timeline->selection, &query)
-				    ?: series_build(&query, grouping, timeline->step_ms, &series);
+	AUTO(view_release) struct view view = { 0 };
+	struct error *err = selection_open(timeline->selection, &query);
 
 	if (err)
 		return err;
-	columns_note_missing_keys(grouping);
+
+	enum event_kind kind = events_describe(&query).event_kind;
+
+	if (kind == EVENT_WAIT && !timeline->rows.has_own_keys)
+		timeline->rows.keys = row_options_default("reason").keys;
+	view.grouping = grouping_create(&timeline->rows.keys);
+	err = series_build(&query, view.grouping, timeline->step_ms, &view.series);
+	if (!err && kind == EVENT_CPU && !query.has_chosen_event)
+		err = timeline_extras_build(&query, &view.series, &view.extras);
+	if (err)
+		return err;
+	columns_note_missing_keys(view.grouping);
 	if (timeline->rows.json) {
-		print_json(&series, grouping, timeline->rows.limit ?: DEFAULT_ROWS);
+		print_json(&view, timeline->rows.limit ?: DEFAULT_ROWS);
 		return NULL;
 	}
-	columns_print_summary("", &series.summary);
-	if (series.summary.samples)
-		timeline_print_chart(&series, grouping);
+	columns_print_summary("", &view.series.summary);
+	timeline_print_chart(&view.series, view.grouping, &view.extras);
 	return NULL;
 }
 
@@ -136,4 +185,6 @@ static struct error *run(int argc, char **argv)
 	return show(&timeline);
 }
 
-const struct command timeline_command = { "timeline", "Draw CPU use over time", &argp, run };
+const struct command timeline_command = { "timeline",
+					  "Draw CPU use, waiting and memory growth over time",
+					  &argp, run };

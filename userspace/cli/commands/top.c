@@ -61,6 +61,7 @@ static const struct argp argp = {
 	"\vExamples:\n"
 	"  stacklog top --at 02:47 --for 2m\n"
 	"  stacklog top --since 1h --by unit\n"
+	"  stacklog top --event wait --comm java --by reason,thread\n"
 	"  stacklog top --comm nginx --by thread --watch",
 	(const struct argp_child[]){ { &selection_argp }, { 0 } },
 };
@@ -77,6 +78,8 @@ static void print_json(const struct table *table, const struct grouping *groupin
 					    query_share(summary, row->self.weight), "total_share",
 					    query_share(summary, row->total.weight));
 
+		json_set_amount(figures, "", &summary->stream, row->self.weight);
+		json_set_amount(figures, "total_", &summary->stream, row->total.weight);
 		json_array_append_new(rows, json_of_group(grouping, row->group, figures));
 	}
 	json_object_set_new(document, "rows", rows);
@@ -86,6 +89,7 @@ static void print_json(const struct table *table, const struct grouping *groupin
 static void print_figures(const struct query_summary *summary, const struct table_row *row,
 			  bool with_total)
 {
+	const struct unit *unit = unit_of(&summary->stream);
 	double share = query_share(summary, row->self.weight);
 	/* The thresholds are perf's. */
 	enum style style = share >= 0.05 ? STYLE_RED : share >= 0.005 ? STYLE_GREEN : STYLE_PLAIN;
@@ -93,14 +97,16 @@ static void print_figures(const struct query_summary *summary, const struct tabl
 	printf("%s%6.1f%%%s", terminal_style(style), 100 * share, terminal_style(STYLE_PLAIN));
 	if (with_total)
 		printf(" %6.1f%%", 100 * query_share(summary, row->total.weight));
-	if (query_has_cores(summary))
-		printf(" %7.3f", query_cores(summary, row->self.weight));
+	if (query_has_rates(summary))
+		printf(" %7.3f", unit->rate_in_text * query_rate(summary, row->self.weight));
+	columns_print_amount(&summary->stream, row->self.weight);
 	printf(" %8" PRIu64, row->self.count);
 }
 
 static void print_text(const struct table *table, const struct grouping *grouping, size_t count)
 {
 	bool with_total = keys_have_code(grouping_keys(grouping));
+	const struct unit *unit = unit_of(&table->summary.stream);
 	struct columns columns = columns_create(grouping);
 
 	columns_print_summary("", &table->summary);
@@ -108,9 +114,10 @@ static void print_text(const struct table *table, const struct grouping *groupin
 		return;
 	for (size_t i = 0; i < count; i++)
 		columns_fit(&columns, table->rows.items[i].group);
-	printf("\n%s%s%s  SAMPLES", terminal_style(STYLE_BOLD),
-	       with_total ? "   SELF   TOTAL" : "  SHARE",
-	       query_has_cores(&table->summary) ? "   CORES" : "");
+	printf("\n%s%s", terminal_style(STYLE_BOLD), with_total ? "   SELF   TOTAL" : "  SHARE");
+	if (query_has_rates(&table->summary))
+		printf(" %7s", unit->rate_heading);
+	printf("%s  SAMPLES", columns_amount_heading(&table->summary.stream));
 	columns_print_heading(&columns);
 	puts(terminal_style(STYLE_PLAIN));
 	for (size_t i = 0; i < count; i++) {

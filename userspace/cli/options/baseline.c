@@ -5,7 +5,6 @@
 #include "cli/options/option.h"
 #include "cli/options/repeats.h"
 #include "query/coverage.h"
-#include "query/duplicates.h"
 
 #define DEFAULT_SIDE_MS (600 * MS_PER_SECOND)
 
@@ -131,5 +130,5 @@ struct error *baseline_open(struct baseline *baseline, struct query *base, struc
 
 	if (!err && !baseline->around && !baseline->stores.count)
 		keep_apart(baseline, &base->window, &current->window);
-	return err ?: duplicates_refuse(base) ?: duplicates_refuse(current);
+	return err ?: selection_settle(baseline->selection, base) ?: selection_settle(baseline->selection, current);
 }

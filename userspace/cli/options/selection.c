@@ -8,6 +8,7 @@
 #include "cli/render/terminal.h"
 #include "debuginfo/resolver.h"
 #include "query/duplicates.h"
+#include "query/events.h"
 #include "store/writer.h"
 
 #define DEFAULT_WINDOW_MS (3600 * MS_PER_SECOND)
@@ -15,6 +16,7 @@
 struct selection {
 	path_list stores;
 	struct window_options times;
+	const char *event; /* As given, or NULL. */
 	struct filter *filter;
 	path_list debug_directories;
 	struct debuginfo_options debug;
@@ -23,6 +25,7 @@ struct selection {
 
 enum {
 	OPTION_STORE = 0x1000,
+	OPTION_EVENT,
 	OPTION_INLINE,
 	OPTION_DEBUG_DIR,
 	OPTION_FILTER, /* Plus an enum filter_field. */
@@ -34,6 +37,9 @@ static const struct argp_option options[] = {
 	  "A store or an exported slice; repeat it to merge several (default: $STACKLOG_STORE, "
 	  "else " STORE_DEFAULT_PATH ")" },
 	WINDOW_OPTIONS,
+	{ "event", OPTION_EVENT, "NAME", 0,
+	  "What to measure: cpu, wait (time off a CPU), wall (both), memory (its growth) or an "
+	  "event of perf (default: cpu, or the only event)" },
 	{ .doc = "Filters (lists are separated by commas, and names may be globs):", .group = 11 },
 	{ "pid", OPTION_FILTER + FILTER_PID, "PIDS", OPTION_ADDS_UP,
 	  "These processes, with all their threads" },
@@ -50,6 +56,8 @@ static const struct argp_option options[] = {
 	{ "container", OPTION_FILTER + FILTER_CONTAINER, "IDS", OPTION_ADDS_UP,
 	  "These containers, by the start of their ids" },
 	{ "host", OPTION_FILTER + FILTER_HOST, "NAMES", OPTION_ADDS_UP, "These hosts" },
+	{ "reason", OPTION_FILTER + FILTER_REASON, "REASONS", OPTION_ADDS_UP,
+	  "With --event wait or wall, any of: " REASON_NAMES },
 	{ "label", OPTION_FILTER + FILTER_LABEL, "KEY=VALUE", OPTION_ADDS_UP,
 	  "Processes with these labels" },
 	{ "cpu", OPTION_FILTER + FILTER_CPU, "CPUS", OPTION_ADDS_UP, "These CPUs, such as 0,4-7" },
@@ -82,6 +90,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 			     filter_add(selection->filter, key - OPTION_FILTER, argument));
 	else if (key == OPTION_STORE)
 		array_push(&selection->stores, argument);
+	else if (key == OPTION_EVENT)
+		selection->event = argument;
 	else if (key == OPTION_INLINE)
 		selection->debug.inlined = selection->debug.lines = true;
 	else if (key == OPTION_DEBUG_DIR)
@@ -209,9 +219,14 @@ struct error *selection_open_other(struct selection *selection, const path_list 
 	return window_settle(&settled, query_span(out), now_ms, &out->window);
 }
 
+struct error *selection_settle(const struct selection *selection, struct query *query)
+{
+	return events_choose(query, selection->event) ?: duplicates_refuse(query);
+}
+
 struct error *selection_open(struct selection *selection, struct query *out)
 {
 	return selection_open_other(selection, &selection->stores, &selection->times,
 				    clock_wall_ms(), out)
-		       ?: duplicates_refuse(out);
+		       ?: selection_settle(selection, out);
 }

@@ -33,8 +33,9 @@ struct error *selection_open(struct selection *selection, struct query *out);
 
 typedef ARRAY(const char *) path_list;
 
-/* Likewise for other stores, unless @stores is empty, and other times, as of @now_ms. Once the
- * window is final, the caller calls duplicates_refuse(). */
+/* Likewise for other stores, unless @stores is empty, and other times, as of @now_ms. */
 struct error *selection_open_other(struct selection *selection, const path_list *stores,
 				   const struct window_options *times, int64_t now_ms,
 				   struct query *out);
+/* Completes what that began, once the window is final: chooses the event, and checks the stores. */
+struct error *selection_settle(const struct selection *selection, struct query *query);

@@ -22,6 +22,19 @@ void columns_print_summary(const char *prefix, const struct query_summary *summa
 	printf("%s%s\n", prefix, line);
 }
 
+const char *columns_amount_heading(const struct stream *stream)
+{
+	if (!unit_of(stream)->amount_field)
+		return "";
+	return unit_of(stream)->is_time ? "         TIME" : "       GROWTH";
+}
+
+void columns_print_amount(const struct stream *stream, uint64_t weight)
+{
+	if (unit_of(stream)->amount_field)
+		printf(" %12s", unit_format(stream, weight).text);
+}
+
 static char *shown_value(const struct grouping *grouping, struct group group, size_t key)
 {
 	const char *value = grouping_value(grouping, group, key);

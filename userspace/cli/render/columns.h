@@ -7,6 +7,10 @@
 /* Prints @prefix and the summary as one line. */
 void columns_print_summary(const char *prefix, const struct query_summary *summary);
 
+/* A column for time or bytes, which takes no room for other events. */
+const char *columns_amount_heading(const struct stream *stream);
+void columns_print_amount(const struct stream *stream, uint64_t weight);
+
 struct columns {
 	const struct grouping *grouping;
 	/* Indexes of keys. Functions have the longest names, and go last. */

@@ -14,6 +14,22 @@ json_t *json_of_cores(const struct query_summary *summary, uint64_t weight)
 	return query_has_cores(summary) ? json_real(query_cores(summary, weight)) : json_null();
 }
 
+void json_set_amount(json_t *object, const char *prefix, const struct stream *stream,
+		     uint64_t weight)
+{
+	const struct unit *unit = unit_of(stream);
+
+	if (!unit->amount_field)
+		return;
+
+	AUTO(memory_release) char *field = string_format("%s%s", prefix, unit->amount_field);
+
+	json_object_set_new(object, field,
+			    unit->amount_weight == 1
+				    ? json_integer((json_int_t)weight)
+				    : json_real((double)weight / unit->amount_weight));
+}
+
 json_t *json_of_summary(const struct query_summary *summary)
 {
 	static const char *const causes[] = {
@@ -25,15 +41,20 @@ json_t *json_of_summary(const struct query_summary *summary)
 	json_t *cpu_seconds = summary->stream.event_kind == EVENT_CPU
 				      ? json_real((double)summary->weight / NS_PER_SECOND)
 				      : json_null();
+	json_t *object = json_pack("{so so sI so sf s{sf sf sf} ss* ss*}", "since",
+				   json_of_time(summary->window.since_ms), "until",
+				   json_of_time(summary->window.until_ms), "samples",
+				   (json_int_t)summary->samples, "cpu_seconds", cpu_seconds,
+				   "recorded_seconds", (double)summary->recorded_ms / MS_PER_SECOND,
+				   "quality", "lost", summary->lost_share, "truncated",
+				   summary->truncated_share, "unnamed", summary->unnamed_share,
+				   "empty", causes[summary->emptiness], "hint",
+				   *summary->hint ? summary->hint : NULL);
 
-	return json_pack("{so so sI so sf s{sf sf sf} ss* ss*}", "since",
-			 json_of_time(summary->window.since_ms), "until",
-			 json_of_time(summary->window.until_ms), "samples",
-			 (json_int_t)summary->samples, "cpu_seconds", cpu_seconds,
-			 "recorded_seconds", (double)summary->recorded_ms / MS_PER_SECOND,
-			 "quality", "lost", summary->lost_share, "truncated",
-			 summary->truncated_share, "unnamed", summary->unnamed_share, "empty",
-			 causes[summary->emptiness], "hint", *summary->hint ? summary->hint : NULL);
+	if (unit_of(&summary->stream)->amount_field)
+		json_object_set_new(object, "event", json_of_name(summary->stream.event));
+	json_set_amount(object, "", &summary->stream, summary->weight);
+	return object;
 }
 
 json_t *json_of_group(const struct grouping *grouping, struct group group, json_t *more)

@@ -10,6 +10,9 @@
 json_t *json_of_time(int64_t moment);
 /* null where cores have no meaning. */
 json_t *json_of_cores(const struct query_summary *summary, uint64_t weight);
+/* Sets "seconds" or "bytes", after @prefix, if the event of @stream has such a field. */
+void json_set_amount(json_t *object, const char *prefix, const struct stream *stream,
+		     uint64_t weight);
 /* An object with the window, the sample count and the quality. */
 json_t *json_of_summary(const struct query_summary *summary);
 /* An object with a field for each key, and then the fields of @more, which it takes. */

@@ -35,7 +35,9 @@ struct ranked_group {
 struct chart {
 	const struct series *series;
 	const struct grouping *grouping;
-	size_t peak;
+	const struct timeline_extras *extras;
+	const struct unit *unit;
+	size_t peak;       /* Past the last step if there are no samples. */
 	double full_cores; /* What a whole bar stands for. */
 	int bar_width;
 	const char *time_format;
@@ -128,16 +130,20 @@ static void print_step(const struct chart *chart, size_t index)
 {
 	const struct series_step *step = &chart->series->steps.items[index];
 	int64_t length = step->window.until_ms - step->window.since_ms;
+	double scale = chart->unit->rate_in_text;
 
 	print_time(chart, step->window.since_ms);
-	printf(" %7.2f |", series_cores(step, step->amount.weight));
+	printf(" %7.2f", scale * series_cores(step, step->amount.weight));
+	timeline_extras_print_figures(chart->extras, index);
+	fputs(" |", stdout);
 	print_bar(chart, step);
 	if (step->part_count) {
 		AUTO(memory_release)
 		char *name = columns_describe(chart->grouping, step->parts->group);
 
-		printf(" %s (%.2f)", name, series_cores(step, step->parts->amount.weight));
+		printf(" %s (%.2f)", name, scale * series_cores(step, step->parts->amount.weight));
 	}
+	timeline_extras_print_causes(chart->extras, index);
 	if (step->recorded_ms * 100 < length * 95)
 		printf("  [%" PRId64 "%% recorded]", MAX(100 * step->recorded_ms / length, 1));
 	if (step->lost)
@@ -184,37 +190,61 @@ static void print_spike(const struct chart *chart, const struct spike *spike)
 	print_time(chart, steps[spike->first].window.since_ms);
 	fputs(" to ", stdout);
 	print_time(chart, steps[spike->last].window.until_ms);
-	printf(", over a usual %.2f cores; %s%s%s added %.2f\n", spike->usual_cores,
-	       terminal_style(STYLE_BOLD), name, terminal_style(STYLE_PLAIN), spike->culprit_cores);
+	printf(", over a usual %.2f %s; %s%s%s added %.2f\n",
+	       chart->unit->rate_in_text * spike->usual_cores, chart->unit->rate_words,
+	       terminal_style(STYLE_BOLD), name, terminal_style(STYLE_PLAIN),
+	       chart->unit->rate_in_text * spike->culprit_cores);
 }
 
-void timeline_print_chart(const struct series *series, const struct grouping *grouping)
+static void print_findings(const struct chart *chart)
 {
-	struct chart chart = { series, grouping, series_peak(series),
-			       .time_format = choose_time_format(series),
-			       .ranking = INTERN_MAP(struct ranked_group, weight) };
-	const struct series_step *peak = &series->steps.items[chart.peak];
-	int time_width = (int)strlen(moment_format(peak->window.since_ms, chart.time_format).text) +
-			 (series->step_ms % MS_PER_SECOND ? 4 : 0);
 	struct spike spike;
 
-	chart.full_cores = series_cores(peak, peak->amount.weight);
-	chart.bar_width = choose_bar_width(time_width);
+	print_legend(chart);
+	printf("Peak: %.2f %s at ", chart->unit->rate_in_text * chart->full_cores,
+	       chart->unit->rate_words);
+	print_time(chart, chart->series->steps.items[chart->peak].window.since_ms);
+	putchar('\n');
+	if (series_find_spike(chart->series, &spike))
+		print_spike(chart, &spike);
+}
+
+void timeline_print_chart(const struct series *series, const struct grouping *grouping,
+			  const struct timeline_extras *extras)
+{
+	const struct series_step *steps = series->steps.items;
+	const char *more_headings = timeline_extras_heading(extras);
+	bool has_samples = series->summary.samples;
+	struct chart chart = { .series = series,
+			       .grouping = grouping,
+			       .extras = extras,
+			       .unit = unit_of(&series->summary.stream),
+			       .peak = has_samples ? series_peak(series) : series->steps.count,
+			       .time_format = choose_time_format(series),
+			       .ranking = INTERN_MAP(struct ranked_group, weight) };
+	int time_width =
+		(int)strlen(moment_format(steps->window.since_ms, chart.time_format).text) +
+		(series->step_ms % MS_PER_SECOND ? 4 : 0);
+
+	if (!has_samples && !*more_headings)
+		return;
+	if (has_samples)
+		chart.full_cores =
+			series_cores(&steps[chart.peak], steps[chart.peak].amount.weight);
+	chart.bar_width = choose_bar_width(time_width + (int)strlen(more_headings));
 	rank_groups(&chart);
-	printf("\n%s%-*s   CORES  %*s  BUSIEST%s\n", terminal_style(STYLE_BOLD), time_width, "TIME",
-	       chart.bar_width, "", terminal_style(STYLE_PLAIN));
+	printf("\n%s%-*s %7s%s  %*s  BUSIEST%s\n", terminal_style(STYLE_BOLD), time_width, "TIME",
+	       chart.unit->rate_heading, more_headings, chart.bar_width, "",
+	       terminal_style(STYLE_PLAIN));
 	for (size_t i = 0; i < series->steps.count; i++) {
-		if (series->steps.items[i].recorded_ms)
+		if (steps[i].recorded_ms)
 			print_step(&chart, i);
 		else
 			i = print_gap(&chart, i);
 	}
 	putchar('\n');
-	print_legend(&chart);
-	printf("Peak: %.2f cores at ", chart.full_cores);
-	print_time(&chart, peak->window.since_ms);
-	putchar('\n');
-	if (series_find_spike(series, &spike))
-		print_spike(&chart, &spike);
+	if (has_samples)
+		print_findings(&chart);
+	timeline_extras_print_totals(extras);
 	intern_release(&chart.ranking);
 }

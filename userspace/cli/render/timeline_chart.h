@@ -1,6 +1,7 @@
 #pragma once
 
-#include "query/series.h"
+#include "cli/render/timeline_extras.h"
 
 /* Draws a line for each step, with a bar in which the heaviest groups each have a mark. */
-void timeline_print_chart(const struct series *series, const struct grouping *grouping);
+void timeline_print_chart(const struct series *series, const struct grouping *grouping,
+			  const struct timeline_extras *extras);

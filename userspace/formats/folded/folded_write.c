@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/buffer.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@
  */
 struct folder {
 	FILE *out;
+	uint64_t unit_weight; /* Of 1 in a count, or 0 to count samples. */
 	struct profile *profile;
 	struct call_tree tree; /* Its root is above the commands. */
 	uint32_t *fields;      /* By frame, once known. */
@@ -104,8 +106,9 @@ static void add_samples(struct folder *folder, const struct query_result *result
 	stack_mapper_release(&mapper);
 	call_tree_drop_index(&folder->tree);
 	for (size_t i = 0; i < result->samples.count; i++)
-		call_tree_count(&folder->tree, leaves[i],
-				(struct amount){ .count = samples[i].count });
+		call_tree_count(
+			&folder->tree, leaves[i],
+			(struct amount){ .count = samples[i].count, .weight = samples[i].weight });
 }
 
 static const char *field_of(const struct folder *folder, uint32_t node)
@@ -123,8 +126,11 @@ static void enter(void *context, uint32_t node)
 {
 	struct folder *folder = context;
 	const char *field = field_of(folder, node);
-	uint64_t count = call_tree_node(&folder->tree, node)->amount.count;
+	struct amount amount = call_tree_node(&folder->tree, node)->amount;
+	uint64_t count = amount.count;
 
+	if (count && folder->unit_weight)
+		count = MAX((amount.weight + folder->unit_weight / 2) / folder->unit_weight, 1);
 	buffer_append(&folder->line, field, strlen(field));
 	if (count) {
 		fwrite(folder->line.bytes, 1, folder->line.size, folder->out);
@@ -144,6 +150,7 @@ void folded_write(FILE *out, const struct query_result *result)
 {
 	struct folder folder = {
 		.out = out,
+		.unit_weight = unit_of(&result->summary.stream)->folded_weight,
 		.profile = result->profile,
 		.fields = memory_allocate(result->profile->frames.count, sizeof(*folder.fields)),
 	};

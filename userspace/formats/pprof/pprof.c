@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "formats/pprof/pprof.pb-c.h"
 #include "profile/names.h"
+#include "query/events.h"
 
 enum {
 	GZIP_WINDOW_BITS = 16 + MAX_WBITS,
@@ -295,13 +296,24 @@ static Pprof__Unit make_unit(struct pprof *pprof, const char *quantity, const ch
 	return message;
 }
 
+static Pprof__Unit make_weight_unit(struct pprof *pprof, const struct stream *stream)
+{
+	if (stream->event_kind == EVENT_CPU)
+		return make_unit(pprof, "cpu", "nanoseconds");
+	if (stream->event_kind == EVENT_MEMORY)
+		return make_unit(pprof, "memory_growth", "bytes");
+	if (stream->event_kind == EVENT_WAIT)
+		return make_unit(pprof,
+				 strcmp(stream->event, EVENT_NAME_WALL) == 0 ? "wall" : "off_cpu",
+				 "nanoseconds");
+	return make_unit(pprof, stream->event, "count");
+}
+
 static void write_header(struct pprof *pprof, const struct pprof_header *header)
 {
 	const struct stream *stream = header->stream;
 	Pprof__Unit count = make_unit(pprof, "samples", "count");
-	Pprof__Unit weight = stream->event_kind == EVENT_CPU
-				     ? make_unit(pprof, "cpu", "nanoseconds")
-				     : make_unit(pprof, stream->event, "count");
+	Pprof__Unit weight = make_weight_unit(pprof, stream);
 	Pprof__Unit *units[] = { &count, &weight };
 	int64_t comment = add_text(pprof, header->comment);
 

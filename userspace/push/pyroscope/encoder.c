@@ -4,6 +4,7 @@
  */
 #include "push/pyroscope/encoder.h"
 
+#include <ctype.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -141,6 +142,9 @@ static void add(void *context, const struct profile *profile, const struct strea
 				 .threads = INTERN_MAP(struct translation, to) };
 
 	encoder->stream = *stream;
+	/* The name becomes a part of the profile type, whose parts are joined by colons. */
+	for (char *at = encoder->stream.event; *at; at++)
+		*at = isascii(*at) && isalnum((unsigned char)*at) ? *at : '_';
 	for (size_t i = 0; i < count; i++)
 		add_row(encoder, &intake, samples[i]);
 	profile_copier_destroy(intake.copier);
@@ -250,6 +254,16 @@ static Pyroscope__Label make_label(const char *name, const char *value)
 	return label;
 }
 
+/* The server would take a profile that is named "memory" for running totals, and subtract. */
+static const char *profile_name(const struct stream *stream)
+{
+	if (stream->event_kind == EVENT_CPU)
+		return "process_cpu";
+	if (stream->event_kind == EVENT_WAIT)
+		return "off_cpu";
+	return stream->event_kind == EVENT_MEMORY ? "memory_growth" : "perf_event";
+}
+
 static void pack_request(const struct pyroscope_encoder *encoder, const struct row *row,
 			 const struct buffer *pprof, struct buffer *out)
 {
@@ -260,7 +274,7 @@ static void pack_request(const struct pyroscope_encoder *encoder, const struct r
 	Pyroscope__Series series = PYROSCOPE__SERIES__INIT;
 	Pyroscope__Request request = PYROSCOPE__REQUEST__INIT;
 
-	array_push(&labels, make_label("__name__", "process_cpu"));
+	array_push(&labels, make_label("__name__", profile_name(&encoder->stream)));
 	array_push(&labels, make_label("host", profile_string(encoder->profile, row->host)));
 	array_push(&labels,
 		   make_label("service_name", profile_string(encoder->profile, row->service)));

@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <zlib.h>
 
+#include "base/clock.h"
 #include "formats/shown.h"
 #include "query/coverage.h"
 #include "query/moment.h"
@@ -175,6 +176,19 @@ static json_t *describe_side(const struct side *side)
 			 describe_recorded(side->result, side->step_ms));
 }
 
+static json_t *describe_event(const struct stream *stream)
+{
+	const struct unit *unit = unit_of(stream);
+	bool has_rate = stream->event_kind != EVENT_OTHER;
+
+	return json_pack("{so ss? ss? sf sb sb sb}", "name",
+			 json_of_name(stream->event_kind == EVENT_CPU ? "CPU" : stream->event),
+			 "title", unit->title, "rate", has_rate ? unit->rate_words : NULL,
+			 "rateWeight", NS_PER_MS / unit->rate_in_text, "time", unit->is_time,
+			 "bytes", stream->event_kind == EVENT_MEMORY, "waits",
+			 stream->event_kind == EVENT_WAIT);
+}
+
 static void encode(const struct query_result *result, int64_t step_ms,
 		   const struct query_result *baseline, struct buffer *out)
 {
@@ -183,7 +197,6 @@ static void encode(const struct query_result *result, int64_t step_ms,
 	AUTO(side_release) struct side after = { result, step_ms };
 	AUTO(side_release) struct side before = { baseline };
 	AUTO(buffer_release) struct buffer columns = { 0 };
-	const struct stream *stream = &result->summary.stream;
 
 	add_rows(&after, stacks);
 	if (baseline) {
@@ -193,10 +206,10 @@ static void encode(const struct query_result *result, int64_t step_ms,
 	}
 
 	json_auto_t *header = json_pack(
-		"{so so? so so sb}", "result", describe_side(&after), "baseline",
+		"{so so? so so}", "result", describe_side(&after), "baseline",
 		baseline ? describe_side(&before) : NULL, "groupings",
 		flame_groups_describe(result->profile, baseline ? baseline->profile : NULL),
-		"event", json_of_name(stream->event), "cpu", stream->event_kind == EVENT_CPU);
+		"event", describe_event(&result->summary.stream));
 	AUTO(memory_release) uint32_t *place = flame_stacks_encode(stacks, header, &columns);
 	AUTO(memory_release) char *text = json_dumps(header, JSON_COMPACT);
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "formats/shown.h"
+#include "query/span_samples.h"
 #include "reports/ranks.h"
 
 struct bar_key {
@@ -57,7 +58,7 @@ static char *thread_of(const struct profile *profile, const struct profile_threa
 	return name_with_id(profile, thread->name ?: thread->comm, thread->tid, thread->host);
 }
 
-static char *unit_of(const struct profile *profile, const struct profile_thread *thread)
+static char *systemd_unit_of(const struct profile *profile, const struct profile_thread *thread)
 {
 	return label_of(profile, thread, LABEL_UNIT);
 }
@@ -67,14 +68,16 @@ static char *container_of(const struct profile *profile, const struct profile_th
 	return label_of(profile, thread, LABEL_CONTAINER);
 }
 
+static char *reason_of(const struct profile *profile, const struct profile_thread *thread)
+{
+	return string_copy(thread_reason(profile, thread));
+}
+
 static const struct bar_key bar_keys[] = {
-	{ "Rank", rank_of },
-	{ "Host", host_of },
-	{ "Process", process_of, .by_id = true },
-	{ "Command", command_of },
-	{ "Thread", thread_of, .by_id = true },
-	{ "Unit", unit_of },
-	{ "Container", container_of },
+	{ "Reason", reason_of },     { "Rank", rank_of },
+	{ "Host", host_of },         { "Process", process_of, .by_id = true },
+	{ "Command", command_of },   { "Thread", thread_of, .by_id = true },
+	{ "Unit", systemd_unit_of }, { "Container", container_of },
 };
 
 /* A group's index is the id of its name in @names, where 0 is the empty string. */

@@ -98,6 +98,10 @@ static void write_notes(const struct document *document, const struct tau_nodes 
 
 	if (stream->event_kind == EVENT_CPU)
 		fputs("# Times are sampled CPU time, not wall time.", document->out);
+	else if (stream->event_kind == EVENT_WAIT)
+		fprintf(document->out, "# Times are sampled %s time.", event);
+	else if (stream->event_kind == EVENT_MEMORY)
+		fputs("# Figures are sampled bytes of memory growth, not time.", document->out);
 	else
 		fprintf(document->out, "# Figures are sampled counts of %s, not time.", event);
 	fputs(" The mean is over threads.\n", document->out);
@@ -143,7 +147,7 @@ static void write_blocks(struct document *document, const struct tau_nodes *node
 
 void tau_write(FILE *out, struct query_result *result, const struct report_options *options)
 {
-	bool is_time = result->summary.stream.event_kind == EVENT_CPU;
+	bool is_time = unit_of(&result->summary.stream)->is_time;
 	struct document document = { out, result->profile, .percent_limit = options->percent_limit,
 				     .unit = is_time ? "msec" : "counts",
 				     .unit_weight = is_time ? NS_PER_MS : 1 };

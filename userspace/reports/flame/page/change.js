@@ -21,6 +21,10 @@ class Change {
   verdict() {
     const { tallies, model } = this.view;
     const [after, before] = tallies.map(({ unit, all }, side) => {
+      if (model.event.waits) {
+        const { period } = model.sides[side];
+        return { count: Math.round(this.amounts[side].weight / period), exposure: unit / period };
+      }
       const known = this.amounts[side].count ? this.amounts[side] : all;
       const period = known.count ? known.weight / known.count : model.sides[side].period;
       return { count: this.amounts[side].count, exposure: unit / period };

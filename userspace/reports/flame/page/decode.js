@@ -19,12 +19,20 @@
  *
  * @typedef {{title: string, names: string[], of: number[]}} Grouping
  *
+ * @typedef {object} Measure What weights are of.
+ * @property {string} name
+ * @property {string | null} title Of a sum of weights.
+ * @property {string | null} rate The unit of weight over time. Without one, sides go by shares.
+ * @property {number} rateWeight The weight in a millisecond that makes a rate of 1.
+ * @property {boolean} time Whether weights are nanoseconds.
+ * @property {boolean} bytes
+ * @property {boolean} waits
+ *
  * @typedef {object} Header
  * @property {SideHeader} result
  * @property {SideHeader | null} baseline
  * @property {Grouping[]} groupings
- * @property {string} event
- * @property {boolean} cpu Whether weights are nanoseconds of CPU time.
+ * @property {Measure} event
  * @property {Record<string, true>} languages The names of those that have script frames.
  * @property {number} nodes
  * @property {[name: string, image: string, kind: number][]} functions

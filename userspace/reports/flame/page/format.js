@@ -34,12 +34,25 @@ function formatDuration(milliseconds) {
   return `${ROUNDED.format(seconds / 3600)} h`;
 }
 
+/** @param {number} bytes */
+function formatBytes(bytes) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
+  return `${ROUNDED.format(bytes / 1024 ** power)} ${units[power]}`;
+}
+
 /**
  * @param {Model} model
  * @param {number} weight
  */
 function formatWeight(model, weight) {
-  return model.cpu ? formatDuration(weight / 1e6) : COMPACT.format(weight);
+  if (model.event.bytes) return formatBytes(weight);
+  return model.event.time ? formatDuration(weight / 1e6) : COMPACT.format(weight);
+}
+
+/** @param {string} text */
+function capitalised(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 /** @param {number} rate */
@@ -49,7 +62,7 @@ function formatRate(rate) {
 
 /** @param {Model} model */
 function rateUnit(model) {
-  return model.cores ? "cores" : "%";
+  return model.rate ?? "%";
 }
 
 /** @param {Edge} edge */

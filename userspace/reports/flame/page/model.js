@@ -10,11 +10,10 @@ class Model {
   /** @param {Uint8Array} bytes */
   constructor(bytes) {
     const reader = new ColumnReader(bytes);
-    const { result, baseline, nodes, functions, languages, groupings, event, cpu } = reader.header;
+    const { result, baseline, nodes, functions, languages, groupings, event } = reader.header;
     this.groupings = groupings;
     this.languages = Object.keys(languages).sort();
     this.event = event;
-    this.cpu = cpu;
     this.names = functions.map((entry) => entry[0]);
     this.images = functions.map((entry) => entry[1]);
     this.kinds = Uint8Array.from(functions, (entry) => entry[2]);
@@ -30,8 +29,8 @@ class Model {
     this.baseline = baseline && { ...baseline, ...reader.readRows(baseline, result.threads) };
     this.steps = result.recorded.length;
     this.sides = this.baseline ? [this.result, this.baseline] : [this.result];
-    /** Whether "cores" has a meaning. If not, the sides are compared by shares. */
-    this.cores = cpu && this.sides.every((side) => sum(side.recorded) > 0);
+    /** Such as "cores", if that has a meaning. If not, the sides are compared by shares. */
+    this.rate = this.sides.every((side) => sum(side.recorded) > 0) ? event.rate : null;
   }
 
   /** Turns subtree sizes into ends, and finds each node's parent. */

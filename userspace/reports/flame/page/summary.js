@@ -36,7 +36,7 @@ function describeGaps({ result, baseline }) {
 /** @param {Model} model */
 function drawHeading(model) {
   const { result, baseline } = model;
-  const subject = `${model.cpu ? "CPU" : model.event} ${baseline ? "comparison" : "profile"}`;
+  const subject = `${capitalised(model.event.name)} ${baseline ? "comparison" : "profile"}`;
   const hosts = model.groupings.find(({ title }) => title === "Host")?.names.slice(1) ?? [];
   const place = hosts.length > 1 ? plural(hosts.length, "host") : hosts[0];
   byId("subject").textContent = place ? `${subject} of ${place}` : subject;
@@ -79,7 +79,8 @@ function drawFacts({ model, tallies }) {
     tallies.map(({ all }) => WHOLE.format(all.count)),
     "Samples in the whole window",
   );
-  if (model.cores) fact("Average cores", rates, "Over the part of the window that was recorded");
+  if (model.rate)
+    fact(`Average ${model.rate}`, rates, "Over the part of the window that was recorded");
   flaw("Lost", "lost", "Samples that were taken but could not be stored");
   flaw("Truncated", "truncated", "Samples whose outer frames are missing");
   flaw("Unnamed", "unnamed", "Samples in a function that has no name");

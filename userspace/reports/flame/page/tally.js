@@ -46,11 +46,13 @@ class Tally {
     accumulate(weights);
     accumulate(counts);
     this.all = this.between(0, model.nodes);
-    this.unit = model.cores ? 1e6 * sum(side.recorded.slice(since, until)) : inRange / 100;
+    this.unit = model.rate
+      ? model.event.rateWeight * sum(side.recorded.slice(since, until))
+      : inRange / 100;
   }
 
   /**
-   * In cores or in percent, so that windows of different lengths compare.
+   * As a rate or in percent, so that windows of different lengths compare.
    * @param {number} weight
    */
   rate(weight) {

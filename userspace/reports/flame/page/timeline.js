@@ -1,5 +1,5 @@
 // @ts-check
-// The use of CPU over time, stacked by the kind of the running code.
+// The event over time, stacked by the kind of the running code.
 
 const DAY = 86400000;
 const TICK_SECONDS = [0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10800, 21600];
@@ -8,7 +8,7 @@ class Timeline {
   /** @param {View} view */
   constructor(view) {
     this.view = view;
-    this.unit = view.model.cpu ? "cores" : `${view.model.event}/s`;
+    this.unit = view.model.event.rate ?? `${view.model.event.name}/s`;
     /** @type {Amounts} Of each step. */
     this.totals = new Amounts(0);
     this.drawAxis();
@@ -18,7 +18,8 @@ class Timeline {
   /** @param {number} rate */
   formatRate(rate) {
     const figure = COMPACT.format(rate);
-    return `${figure} ${figure === "1" && this.unit === "cores" ? "core" : this.unit}`;
+    const isOne = figure === "1" && this.view.model.event.time;
+    return `${figure} ${isOne ? this.unit.slice(0, -1) : this.unit}`;
   }
 
   stack() {
@@ -32,12 +33,12 @@ class Timeline {
   }
 
   /**
-   * Cores, or events a second.
+   * Cores, threads, or an amount a second.
    * @param {number} weight
    * @param {number} milliseconds
    */
   rate(weight, milliseconds) {
-    return (weight / milliseconds) * (this.view.model.cpu ? 1e-6 : 1e3);
+    return weight / milliseconds / this.view.model.event.rateWeight;
   }
 
   draw() {
@@ -47,7 +48,7 @@ class Timeline {
     this.totals = totals;
     // A sliver of a step holds too few samples to be scaled up: one would make a spike.
     const lengths = recorded.map((length) => Math.max(length, (edges[1][0] - edges[0][0]) / 2));
-    const before = model.cores && tallies[1]?.rate(tallies[1].all.weight);
+    const before = model.rate && tallies[1]?.rate(tallies[1].all.weight);
     const rates = lengths.map((length, step) => this.rate(totals.weights[step], length));
     const top = roundUp(Math.max(before || 0, ...rates));
     const heights = recorded.map(() => 0);

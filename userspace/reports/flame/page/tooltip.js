@@ -60,13 +60,13 @@ function amountFacts(view, amounts, whole) {
   const facts = [
     ["Share", formatShare(weight, whole)],
     ["Samples", WHOLE.format(count)],
-    [weightTitle(model), formatWeight(model, weight)],
+    [capitalised(weightTitle(model)), formatWeight(model, weight)],
   ];
-  if (model.cores) facts.push(["Average cores", formatRate(tallies[0].rate(weight))]);
+  if (model.rate) facts.push([`Average ${model.rate}`, formatRate(tallies[0].rate(weight))]);
   return facts;
 }
 
 /** @param {Model} model */
 function weightTitle(model) {
-  return model.cpu ? "CPU time" : model.event;
+  return model.event.title ?? model.event.name;
 }
