@@ -42,7 +42,12 @@ has_read_its_files() {
 
 	read -r children <"/proc/$agent/task/$agent/children" || true
 	for child in $children; do
-		read -r name 2>/dev/null <"/proc/$child/comm" && [ "$name" != stacklogd-file ] || return 1
+		read -r name 2>/dev/null <"/proc/$child/comm" || return 1
+		# These stay. A helper that is still being loaded has no name of its own yet.
+		case $name in
+		stacklogd-debug | stacklogd-jit-? | stacklogd-scrip) ;;
+		*) return 1 ;;
+		esac
 	done
 	read -r _ _ state _ <"/proc/$agent/stat"
 	[ "$state" = S ]
