@@ -13,10 +13,7 @@ int stacklog_fork(__u64 *arguments)
 	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
 
 	if (bpf_task_storage_get(&marks, parent, NULL, 0) ||
-	    (settings.scope == SCOPE_PROCESS &&
-	     process_is_chosen(
-		     pid_for_agent((__u64)BPF_CORE_READ(parent, group_leader, thread_pid)),
-		     parent)))
+	    (settings.scope == SCOPE_PROCESS && process_is_chosen(parent)))
 		bpf_task_storage_get(&marks, child, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	return 0;
 }

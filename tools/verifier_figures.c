@@ -1,7 +1,7 @@
 /*
- * Usage: verifier_figures sampler.bpf.o
- * Loads the sampler with every runtime on, and prints as JSON how near each program comes to the
- * kernel's limits. It attaches nothing.
+ * Usage: verifier_figures OBJECT
+ * Loads the sampler or the visitor with every runtime on, and prints as JSON how near each program
+ * comes to the kernel's limits. It attaches nothing.
  */
 #include <bpf/libbpf.h>
 #include <stdio.h>

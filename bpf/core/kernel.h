@@ -19,6 +19,12 @@
 #define VM_EXEC 0x4
 #define VM_MAYSHARE 0x80
 #define PF_KTHREAD 0x00200000
+#define TASK_RUNNING 0
+#define TASK_INTERRUPTIBLE 0x1
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_NOLOAD 0x400
+/* Stopped, traced or frozen. */
+#define TASK_HALTED (0x4 | 0x8 | 0x8000)
 /* The namespace of a mount that no process can see, such as a layer of an overlay. */
 #define MOUNT_NAMESPACE_INTERNAL ((void *)-22L)
 
@@ -110,6 +116,7 @@ struct mm_struct {
 	unsigned long start_code, end_code, start_stack, arg_start, arg_end, env_start, env_end;
 	mm_context_t context;
 	struct file *exe_file;
+	void *pgd;
 };
 
 struct mm_struct___6_4 {
@@ -136,7 +143,13 @@ struct kernfs_node___6_1 {
 	struct kernfs_node *parent;
 };
 
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
 struct cgroup {
+	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 };
 
@@ -156,7 +169,44 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+typedef struct {
+	__u32 val;
+} kuid_t;
+
+struct cred {
+	kuid_t uid;
+};
+
+struct cfs_bandwidth {
+	__u64 throttled_time;
+};
+
+struct task_group {
+	struct task_group *parent;
+	struct cfs_bandwidth cfs_bandwidth;
+};
+
+struct sched_info {
+	unsigned long long run_delay, last_arrival;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
 struct task_struct {
+	unsigned int __state;
+	int exit_state;
+	int on_cpu;
+	unsigned in_iowait : 1, in_memstall : 1;
+	unsigned long nvcsw, nivcsw;
+	struct sched_info sched_info;
+	struct task_group *sched_task_group;
 	void *stack;
 	unsigned int flags;
 	struct mm_struct *mm;

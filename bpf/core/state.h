@@ -9,6 +9,7 @@
 #pragma once
 
 #include "core/control.h"
+#include "core/kernel.h"
 #include "core/walk.h"
 #include "registers.h"
 
@@ -48,6 +49,7 @@ struct scratch {
 	__u64 epoch;
 	__u64 spare;
 	__u64 last_jit_process;
+	struct task_struct *task;
 	struct mm_struct *mm;
 	__u32 range_count;
 	__u32 current_range;
@@ -55,6 +57,7 @@ struct scratch {
 	bool in_scope;
 	bool is_32_bit;
 	bool has_runtime;
+	bool may_defer;
 	bool wake_agent;
 	bool announcement_lost;
 	struct range ranges[CACHED_RANGES];
@@ -62,6 +65,7 @@ struct scratch {
 	struct maple_walk maple;
 	struct range exe_range;
 	struct path_walk path;
+	struct pt_regs user_registers;
 	struct walk walk;
 };
 
@@ -71,7 +75,8 @@ struct loop {
 };
 
 const volatile struct sampler_settings settings;
-struct sampler_state shared;
+/* In a section of its own, it is a map that another object can be given. */
+struct sampler_state shared SEC(".data.shared");
 
 /* One for each CPU. A per-CPU map would allow only 32 KiB. The agent sets the sizes left out. */
 struct {
@@ -106,9 +111,14 @@ struct {
 	__type(value, __u64);
 } seen SEC(".maps");
 
+static __always_inline struct scratch *scratch_at(__u32 index)
+{
+	return bpf_map_lookup_elem(&scratches, &index);
+}
+
 static __always_inline struct scratch *scratch_get(void)
 {
-	return bpf_map_lookup_elem(&scratches, &(__u32){ bpf_get_smp_processor_id() });
+	return scratch_at(bpf_get_smp_processor_id());
 }
 
 /* Copies leave half of the ring to samples. */

@@ -54,10 +54,13 @@ __noinline int maple_descend(struct maple_walk *walk, __u64 address)
 	return kind;
 }
 
-/* Returns NULL if there is none. @walk then says how far the gap reaches, if that is known. */
-static __always_inline struct vm_area_struct *maple_find(struct maple_walk *walk,
-							 struct mm_struct *mm, __u64 address)
+/* Returns whether a mapping holds @address. It is then @walk's entry. */
+__noinline int maple_search(struct maple_walk *walk, __u64 mm_address, __u64 address)
 {
+	struct mm_struct *mm = (void *)mm_address;
+
+	if (!walk)
+		return false;
 	walk->entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
 	walk->first = 0;
 	walk->last = ~0ull - 1;
@@ -72,14 +75,21 @@ static __always_inline struct vm_area_struct *maple_find(struct maple_walk *walk
 		struct vm_area_struct *area = (void *)walk->entry;
 
 		if (!area)
-			return NULL;
+			return false;
 		walk->first = BPF_CORE_READ(area, vm_start);
 		walk->last = BPF_CORE_READ(area, vm_end) - 1;
 		if (address >= walk->first && address <= walk->last &&
 		    BPF_CORE_READ(area, vm_mm) == mm)
-			return area;
+			return true;
 		break;
 	}
 	walk->first = walk->last = address;
-	return NULL;
+	return false;
+}
+
+/* Returns NULL if there is none. @walk then says how far the gap reaches, if that is known. */
+static __always_inline struct vm_area_struct *maple_find(struct maple_walk *walk,
+							 struct mm_struct *mm, __u64 address)
+{
+	return maple_search(walk, (__u64)mm, address) ? (void *)walk->entry : NULL;
 }

@@ -72,7 +72,7 @@ static __always_inline void file_path_begin(struct path_walk *walk, struct file 
 /* The record's id, identity and range are filled in already. */
 static __always_inline bool announce_file(struct scratch *scratch, struct file *file)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = scratch->task;
 	struct path_walk *walk = &scratch->path;
 
 	walk->record.kind = RECORD_FILE;

@@ -32,12 +32,9 @@ static __always_inline bool runtime_drops_frame_pointers(const struct walked_run
 	return runtime->layout.state != LAYOUT_OFF && !runtime->layout.keeps_frame_pointers;
 }
 
-/* Offers walk->frame to the runtimes that may own it. */
-__noinline int runtimes_unwind(struct walk *walk)
+/* Offers walk->frame to the runtimes that may own it. Inlined, it leaves them one more call. */
+static __always_inline int runtimes_unwind(struct walk *walk)
 {
-	if (!walk)
-		return WALK_DECLINES;
-
 	bool is_anonymous = walk->frame.file == FILE_JIT;
 
 	for (int slot = 0; slot < RUNTIME_SLOTS; slot++) {

@@ -49,8 +49,11 @@ __noinline int instance_load(struct walked_runtime *runtime, __u64 process)
 	return 0;
 }
 
-static __always_inline void instances_begin(struct scratch *scratch)
+__noinline int instances_begin(struct scratch *scratch)
 {
+	if (!scratch)
+		return 0;
+
 	struct walk *walk = &scratch->walk;
 	__u64 process = walk->sample.thread.process;
 	const struct process_runtimes *known =
@@ -67,6 +70,7 @@ static __always_inline void instances_begin(struct scratch *scratch)
 		if (runtime->instance.id)
 			instance_load(runtime, process);
 	}
+	return 0;
 }
 
 static __always_inline bool instance_announce(struct scratch *scratch,

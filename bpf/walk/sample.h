@@ -5,26 +5,36 @@
 #include "walk/thread.h"
 #include "walk/user_stack.h"
 
-/* Returns NULL if @task is not in scope. */
-static __always_inline struct scratch *sample_begin(struct task_struct *task,
-						    enum record_event event, __u64 weight)
+/* Starts a sample. Returns whether @task is in scope. */
+static __always_inline bool sample_prepare(struct scratch *scratch, __u32 cpu,
+					   struct task_struct *task, enum record_event event,
+					   __u64 weight)
 {
-	struct scratch *scratch = scratch_get();
-
-	if (!scratch)
-		return NULL;
-
 	struct sample_record *sample = &scratch->walk.sample;
 
 	sample->kind = RECORD_SAMPLE;
-	sample->cpu = bpf_get_smp_processor_id();
+	sample->cpu = cpu;
 	sample->time_ns = bpf_ktime_get_ns();
 	sample->event = event;
 	sample->weight = weight;
 	scratch->epoch = *(volatile __u64 *)&shared.epoch;
+	scratch->task = task;
 	scratch->mm = task->mm;
 	scratch->walk.saw_jit = scratch->wake_agent = scratch->announcement_lost = false;
-	return thread_update(scratch, task) ? scratch : NULL;
+	return thread_update(scratch, task);
+}
+
+/* Starts a sample of the current thread, @task. Returns NULL if it is not in scope. */
+static __always_inline struct scratch *sample_begin(struct task_struct *task,
+						    enum record_event event, __u64 weight)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct scratch *scratch = scratch_at(cpu);
+
+	if (!scratch)
+		return NULL;
+	scratch->may_defer = true;
+	return sample_prepare(scratch, cpu, task, event, weight) ? scratch : NULL;
 }
 
 /* A runtime's files go when its container does, so the agent must not wait for its timer. */
@@ -41,10 +51,11 @@ static __always_inline void notice_jit(struct scratch *scratch)
 	}
 }
 
+/* Returns whether it could. */
 __noinline int sample_send(struct scratch *scratch)
 {
 	if (!scratch)
-		return 0;
+		return false;
 	notice_jit(scratch);
 
 	struct walk *walk = &scratch->walk;
@@ -54,17 +65,24 @@ __noinline int sample_send(struct scratch *scratch)
 
 	if (scratch->announcement_lost || words > SAMPLE_WORDS ||
 	    bpf_ringbuf_output(&ring, &walk->sample, sizeof(walk->sample) + words * sizeof(__u64),
-			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP)) {
 		__sync_fetch_and_add(&shared.lost_ring_full, 1);
-	return 0;
+		return false;
+	}
+	return true;
+}
+
+static __always_inline void sample_keep_kernel_stack(struct walk *walk, long bytes)
+{
+	walk->sample.kernel_count = bytes > 0 ? bytes / sizeof(__u64) : 0;
+	walk_keep_frames(walk, 0);
 }
 
 /* Call it once the event has put @kernel_bytes of kernel addresses into the walk's words. */
 static __always_inline void sample_finish(struct scratch *scratch, struct task_struct *task,
 					  long kernel_bytes)
 {
-	scratch->walk.sample.kernel_count = kernel_bytes > 0 ? kernel_bytes / sizeof(__u64) : 0;
-	walk_keep_frames(&scratch->walk, 0);
+	sample_keep_kernel_stack(&scratch->walk, kernel_bytes);
 	walk_user_stack(scratch, task);
 	sample_send(scratch);
 }

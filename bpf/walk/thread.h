@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Decides whether the running thread is in scope, and describes it. */
+/* Decides whether a thread is in scope, and describes it. */
 #pragma once
 
 #include "mappings/files.h"
 #include "walk/pages.h"
+
+#define MAX_CGROUP_DEPTH 64
 
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -19,13 +21,6 @@ struct {
 	__type(key, __u32);
 	__type(value, __u64);
 } scope_processes SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, __u32);
-} scope_cgroup SEC(".maps");
 
 static __always_inline struct upid *pid_at_level(struct pid *pid, __u64 level)
 {
@@ -49,9 +44,9 @@ static __always_inline bool thread_read_ids(struct thread_record *thread, struct
 {
 	/* These outlast a task's struct pid, and are there for the idle task too. */
 	if (!shared.pid_level) {
-		thread->pid = task->tgid;
-		thread->tid = task->pid;
-		thread->parent_pid = task->real_parent->tgid;
+		thread->pid = BPF_CORE_READ(task, tgid);
+		thread->tid = BPF_CORE_READ(task, pid);
+		thread->parent_pid = BPF_CORE_READ(task, real_parent, tgid);
 		return true;
 	}
 	thread->pid = pid_for_agent((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
@@ -61,24 +56,37 @@ static __always_inline bool thread_read_ids(struct thread_record *thread, struct
 	return thread->tid;
 }
 
-static __always_inline bool process_is_chosen(__u32 pid, struct task_struct *task)
+static __always_inline bool process_is_chosen(struct task_struct *task)
 {
+	__u32 pid = pid_for_agent((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 	__u64 *added_ns = bpf_map_lookup_elem(&scope_processes, &pid);
 
 	return added_ns && BPF_CORE_READ(task, group_leader, start_time) <= *added_ns;
 }
 
-static __always_inline bool thread_is_in_scope(const struct thread_record *thread,
-					       struct task_struct *task)
+/* Whether the cgroup whose state is at @address is the scope's, or below it. */
+__noinline int cgroup_is_in_scope(__u64 address)
+{
+	struct cgroup_subsys_state *state = (void *)address;
+
+	for (int depth = 0; state && depth < MAX_CGROUP_DEPTH; depth++) {
+		if (BPF_CORE_READ(state, cgroup, kn, id) == settings.scope_cgroup)
+			return true;
+		state = BPF_CORE_READ(state, parent);
+	}
+	return false;
+}
+
+static __always_inline bool thread_is_in_scope(struct task_struct *task)
 {
 	switch (settings.scope) {
 	case SCOPE_COMMAND:
 		return bpf_task_storage_get(&marks, task, NULL, 0);
 	case SCOPE_PROCESS:
-		return process_is_chosen(thread->pid, task) ||
-		       bpf_task_storage_get(&marks, task, NULL, 0);
+		return process_is_chosen(task) || bpf_task_storage_get(&marks, task, NULL, 0);
 	case SCOPE_CGROUP:
-		return bpf_current_task_under_cgroup(&scope_cgroup, 0) == 1;
+		return cgroup_is_in_scope((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp) +
+					  bpf_core_field_offset(struct cgroup, self));
 	default:
 		return true;
 	}
@@ -89,12 +97,14 @@ static __always_inline void thread_send_strings(struct scratch *scratch, struct 
 {
 	__u64 process = scratch->walk.sample.thread.process;
 
-	if (!mm->start_code || was_seen(process) || !ring_has_room_for_copies())
+	if (!BPF_CORE_READ(mm, start_code) || was_seen(process) || !ring_has_room_for_copies())
 		return;
 	if (settings.copy_environment)
-		send_pages(scratch, PAGE_ENVIRONMENT, mm->env_start, mm->env_end);
+		send_pages(scratch, PAGE_ENVIRONMENT, BPF_CORE_READ(mm, env_start),
+			   BPF_CORE_READ(mm, env_end));
 	if (settings.copy_arguments)
-		send_pages(scratch, PAGE_ARGUMENTS, mm->arg_start, mm->arg_end);
+		send_pages(scratch, PAGE_ARGUMENTS, BPF_CORE_READ(mm, arg_start),
+			   BPF_CORE_READ(mm, arg_end));
 	mark_seen(process);
 }
 
@@ -112,16 +122,16 @@ static __always_inline void thread_describe_memory(struct scratch *scratch, stru
 		thread_send_strings(scratch, mm);
 }
 
-/* Returns whether the thread is in scope. Nothing is sent about one that is not. */
+/* Returns whether the agent's pid namespace can see the thread. If not, nothing is sent. */
 __noinline int thread_describe(struct scratch *scratch)
 {
 	if (!scratch)
 		return false;
 
-	struct task_struct *task = bpf_get_current_task_btf(), *leader = task->group_leader;
+	struct task_struct *task = scratch->task, *leader = BPF_CORE_READ(task, group_leader);
 	struct thread_record *thread = &scratch->walk.sample.thread;
 
-	if (!thread_read_ids(thread, task) || !thread_is_in_scope(thread, task))
+	if (!thread_read_ids(thread, task))
 		return false;
 
 	struct pid *pid = BPF_CORE_READ(leader, thread_pid);
@@ -129,11 +139,11 @@ __noinline int thread_describe(struct scratch *scratch)
 	struct kernfs_node *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn);
 
 	thread->inner_pid = BPF_CORE_READ(innermost, nr);
-	thread->start_boot_ns = leader->start_boottime;
-	thread->exec_count = task->self_exec_id;
+	thread->start_boot_ns = BPF_CORE_READ(leader, start_boottime);
+	thread->exec_count = BPF_CORE_READ(task, self_exec_id);
 	thread->process = mix(mix(settings.boot_seed, thread->start_boot_ns),
-			      (__u64)task->tgid << 32 | thread->exec_count);
-	thread->uid = (__u32)bpf_get_current_uid_gid();
+			      (__u64)BPF_CORE_READ(task, tgid) << 32 | thread->exec_count);
+	thread->uid = BPF_CORE_READ(task, cred, uid.val);
 	thread->shares_mounts =
 		(__u64)BPF_CORE_READ(task, nsproxy, mnt_ns) == shared.mount_namespace;
 	thread->cgroup = BPF_CORE_READ(cgroup, id);
@@ -147,8 +157,8 @@ __noinline int thread_describe(struct scratch *scratch)
 		else
 			scratch->announcement_lost = true;
 	}
-	if (task->mm && !(task->flags & PF_KTHREAD))
-		thread_describe_memory(scratch, task->mm);
+	if (scratch->mm && !(BPF_CORE_READ(task, flags) & PF_KTHREAD))
+		thread_describe_memory(scratch, scratch->mm);
 	return true;
 }
 
@@ -167,7 +177,7 @@ static __always_inline bool thread_update(struct scratch *scratch, struct task_s
 	signature = mix(signature, number_of(scratch, task->cred));
 	signature = mix(mix(signature, name[0]), name[1]);
 	if (signature != scratch->thread_signature) {
-		scratch->in_scope = thread_describe(scratch);
+		scratch->in_scope = thread_is_in_scope(task) && thread_describe(scratch);
 		scratch->thread_signature = scratch->announcement_lost ? 0 : signature;
 	}
 	return scratch->in_scope;

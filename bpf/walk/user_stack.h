@@ -92,26 +92,25 @@ static long walk_next(__u32 index, struct loop *loop)
 }
 
 /* Returns false for a worker that the kernel runs inside a process: it has no user registers. */
-__noinline int walk_begin(struct scratch *scratch)
+static __always_inline bool walk_begin(struct scratch *scratch, struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct pt_regs user;
+	struct pt_regs *user = &scratch->user_registers;
 
-	if (!scratch || bpf_probe_read_kernel(&user, sizeof(user), (void *)bpf_task_pt_regs(task)))
+	if (bpf_probe_read_kernel(user, sizeof(*user), (void *)bpf_task_pt_regs(task)))
 		return false;
 
 	struct walk *walk = &scratch->walk;
 	struct unwind_state *state = &walk->unwind;
 
-	arch_read_registers(&user, state->registers);
+	arch_read_registers(user, state->registers);
 	state->entry_sp = task->mm->start_stack;
 	unwind_begin(state);
 	/* A system call, like a call, can be the last instruction of its function. But exec
 	 * returns to the first instruction of another program. */
 	state->interrupted =
-		!arch_is_in_system_call(&user) || state->registers[REGISTER_SP] == state->entry_sp;
-	scratch->is_32_bit = arch_is_32_bit(&user);
-	walk->thread_pointer = arch_thread_pointer(task);
+		!arch_is_in_system_call(user) || state->registers[REGISTER_SP] == state->entry_sp;
+	scratch->is_32_bit = arch_is_32_bit(user);
+	walk->thread_pointer = arch_thread_pointer(&task->thread);
 	walk->window.size = 0;
 	side_stack_reset(walk);
 	ranges_begin(scratch, task->mm);
@@ -145,7 +144,7 @@ static __always_inline void walk_conclude(struct scratch *scratch)
 		sample->outcome = UNWIND_NO_TABLE;
 	} else if (sample->outcome == UNWIND_NO_TABLE &&
 		   range_current(scratch)->entry.state == FILE_PENDING) {
-		if (defer_walk(scratch))
+		if (scratch->may_defer && defer_walk(scratch))
 			sample->outcome = UNWIND_CONTINUES;
 	} else if (settings.runtimes && sample->outcome != UNWIND_WHOLE && walk->saw_jit &&
 		   !scratch->has_runtime) {
@@ -158,7 +157,8 @@ static __always_inline void walk_user_stack(struct scratch *scratch, struct task
 	struct walk *walk = &scratch->walk;
 
 	walk->sample.outcome = UNWIND_WHOLE;
-	if (!task->mm || task->flags & PF_KTHREAD || walk_is_mid_exec(task) || !walk_begin(scratch))
+	if (!task->mm || task->flags & PF_KTHREAD || walk_is_mid_exec(task) ||
+	    !walk_begin(scratch, task))
 		return;
 	bpf_loop(2 * MAX_USER_FRAMES, walk_next, &(struct loop){ scratch }, 0);
 	if (walk->sample.user_count) {

@@ -18,11 +18,13 @@ struct sampler_settings {
 	__u64 boot_seed;
 	__u64 ring_bytes;
 	__u64 period_ns;
+	__u64 scope_cgroup; /* Its id. */
 	__u32 scope;
 	__u32 frame_pointers_only;
 	__u32 copy_environment;
 	__u32 copy_arguments;
-	__u32 runtimes; /* A bit for the id of each runtime that is walked. */
+	__u32 visitor_cpu; /* What the visitor's records have for a CPU: one more than the last. */
+	__u32 runtimes;    /* A bit for the id of each runtime that is walked. */
 };
 
 struct sampler_state {

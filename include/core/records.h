@@ -13,6 +13,7 @@ enum record_kind {
 	RECORD_RUNTIME,
 	RECORD_CODE,
 	RECORD_SIDE_STACK,
+	RECORD_VISIT,
 };
 
 #define MAX_KERNEL_FRAMES 127
@@ -56,14 +57,15 @@ struct thread_record {
 
 /* What made the sampler take a sample. */
 enum record_event {
-	RECORD_EVENT_CPU, /* Its weight is in nanoseconds. */
+	RECORD_EVENT_CPU,  /* Its weight is in nanoseconds. */
+	RECORD_EVENT_WAIT, /* A struct visit_record comes before it. */
 	RECORD_EVENTS,
 };
 
 /* Followed by the kernel's addresses as __u64, then the user frames; both innermost first. */
 struct sample_record {
 	__u32 kind;
-	__u32 cpu;
+	__u32 cpu;     /* For a visit, one more than the last CPU's number. */
 	__u64 time_ns; /* CLOCK_MONOTONIC. */
 	__u64 weight;  /* In the event's unit. */
 	__u32 event;

@@ -70,7 +70,7 @@ struct walk {
 	struct side_record side;
 };
 
-/* Reads the sampled process's memory. Zeroes @out if it fails. */
+/* Reads up to a page's worth of the sampled process's memory. Zeroes @out if it fails. */
 UNWIND_INLINE bool walk_read(struct walk *walk, __u64 address, void *out, __u32 size);
 /* Sends the first @size bytes of walk->code, if the ring has room to spare. */
 UNWIND_INLINE bool walk_send_code(struct walk *walk, __u32 size);

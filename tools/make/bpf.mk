@@ -1,11 +1,11 @@
-# The sampler, compiled for BPF and wrapped in a libbpf skeleton.
+# The sampler and the visitor, each compiled for BPF and wrapped in a libbpf skeleton.
 
 # Expanded on use, because `make run` reads this before it has installed the compiler.
 BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g \
 	-Iinclude -Iinclude/arch/$(ARCH) -Ibpf -Ibpf/arch/$(ARCH) \
 	-idirafter /usr/include/$(shell $(CC) -dumpmachine) \
 	-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
-GENERATED += $(BUILD)/generated/sampler.skel.h
+GENERATED += $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/visitor.skel.h
 
 # Linking drops the DWARF and keeps the BTF.
 $(BUILD)/%.bpf.o: %.bpf.c $(shell find bpf include -name "*.h")
@@ -13,9 +13,10 @@ $(BUILD)/%.bpf.o: %.bpf.c $(shell find bpf include -name "*.h")
 	$(CLANG) $(BPF_CFLAGS) -c $< -o $@.full
 	$(BPFTOOL) gen object $@ $@.full
 
-$(BUILD)/generated/sampler.skel.h: $(BUILD)/bpf/sampler.bpf.o
+$(BUILD)/generated/sampler.skel.h $(BUILD)/generated/visitor.skel.h: \
+		$(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name sampler_bpf > $@
+	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 # Tells how near the sampler comes to the verifier's limits.
 $(BUILD)/verifier_figures: $(BUILD)/tools/verifier_figures.o

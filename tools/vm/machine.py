@@ -50,7 +50,7 @@ def place_base(kernel: kernels.Kernel, modules: Sequence[str], init: str, root: 
 
 
 def boot(kernel: kernels.Kernel, root: Path, disk: Path, *, arguments: str = "",
-         timeout: float = 600, echo: bool = False) -> tuple[str, str]:
+         timeout: float = 600, echo: bool = False, megabytes: int = 1024) -> tuple[str, str]:
     """Boots with `root` as the initramfs. Returns what came out of ttyS1 and of the console."""
     initramfs, console, output = (root.with_name(name) for name in ("cpio", "console", "output"))
     names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
@@ -58,7 +58,7 @@ def boot(kernel: kernels.Kernel, root: Path, disk: Path, *, arguments: str = "",
                     "--owner=0:0", "--file", initramfs], input=names.encode(), cwd=root, check=True)
     command = [
         kernels.find_program("qemu-system-x86_64"), "-accel", "tcg", "-nic", "none", "-smp", "2",
-        "-m", "1024", "-nodefaults", "-display", "none", "-no-reboot",
+        "-m", str(megabytes), "-nodefaults", "-display", "none", "-no-reboot",
         "-kernel", str(kernel.image), "-initrd", str(initramfs),
         "-append", f"console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests "
                    f"no_timer_check {arguments}",
@@ -79,7 +79,7 @@ def boot(kernel: kernels.Kernel, root: Path, disk: Path, *, arguments: str = "",
 
 def run(series: str, script: str, out: Path, *, files: Sequence[Path] = (),
         modules: Sequence[str] = (), arguments: str = "", timeout: float = 600,
-        echo: bool = False) -> Result:
+        echo: bool = False, megabytes: int = 1024) -> Result:
     """Executable `files` go on the guest's PATH with their libraries, the others into /work."""
     kernel = kernels.newest(series)
     with tempfile.TemporaryDirectory(prefix="stacklog-vm-") as work:
@@ -93,7 +93,8 @@ def run(series: str, script: str, out: Path, *, files: Sequence[Path] = (),
                 place(file, root / "work" / file.name)
         with open(disk, "wb") as image:
             image.truncate(RESULT_DISK_BYTES)
-        output, console = boot(kernel, root, disk, arguments=arguments, timeout=timeout, echo=echo)
+        output, console = boot(kernel, root, disk, arguments=arguments, timeout=timeout, echo=echo,
+                               megabytes=megabytes)
         status = extract_results(disk, out)
     if status is None:
         raise Failure(f"the guest stopped before its script ended\n{output}\n{console}")

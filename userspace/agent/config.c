@@ -14,6 +14,7 @@
 #define HOUR_MS (3600 * MS_PER_SECOND)
 
 enum {
+	MOST_WAIT_FREQUENCY = 1000,
 	MOST_FREQUENCY = 20000
 };
 
@@ -21,6 +22,7 @@ enum key {
 	KEY_FREQUENCY = 'F',
 	KEY_PID = 'p',
 	KEY_STORE = 0x100,
+	KEY_WAIT_FREQUENCY,
 	KEY_DURATION,
 	KEY_DESCENDANTS,
 	KEY_CGROUP,
@@ -45,6 +47,9 @@ enum key {
 const struct argp_option config_options[] = {
 	{ .doc = "What to record:", .group = 1 },
 	{ "frequency", KEY_FREQUENCY, "HZ", 0, "Samples a second on each CPU (default: 49)" },
+	{ "wait-frequency", KEY_WAIT_FREQUENCY, "HZ", 0,
+	  "Visits a second to every thread, to record what it waits for; 0 is off (default: 1 for "
+	  "the service, 0 for record)" },
 	{ "duration", KEY_DURATION, "DURATION", 0, "Stop after this long" },
 	{ "pid", KEY_PID, "PID,...", 0,
 	  "Only these processes, with all their threads, until the last exits; repeatable" },
@@ -106,6 +111,7 @@ void config_init(struct config *config, bool is_service)
 		.store = string_copy(store_default_path()),
 		.flush_ms = 5 * MS_PER_SECOND,
 		.capture = { .frequency = 49,
+			     .wait_frequency = is_service ? 1 : 0,
 			     .runtimes = ALL_RUNTIMES,
 			     .host = string_copy(host),
 			     .table_bytes = 16 * MIB,
@@ -266,6 +272,9 @@ static struct error *set_value(struct config *config, int key, const char *value
 	switch (key) {
 	case KEY_FREQUENCY:
 		return quantity_parse_integer(value, 1, MOST_FREQUENCY, &capture->frequency);
+	case KEY_WAIT_FREQUENCY:
+		return quantity_parse_integer(value, 0, MOST_WAIT_FREQUENCY,
+					      &capture->wait_frequency);
 	case KEY_DURATION:
 		return set_duration(&config->duration_ms, value, 1);
 	case KEY_PID:

@@ -21,6 +21,7 @@ struct recorder {
 	struct store_writer *writer;
 	struct capture *capture;
 	struct stream stream; /* Its boot_ms turns the monotonic clock into wall time. */
+	uint32_t wait_event;
 	uint64_t generation;
 	int64_t flushed_ms; /* Monotonic. */
 	_Atomic bool is_shut_out;
@@ -38,6 +39,24 @@ static void take_sample(void *context, struct sample sample)
 	recorder->totals->samples += !sample.event;
 }
 
+static void take_span(void *context, struct span span)
+{
+	struct recorder *recorder = context;
+	int64_t boot_ms = recorder->stream.boot_ms;
+
+	span.start_ms += boot_ms;
+	span.since_ms += boot_ms;
+	span.end_ms += span.end_ms == SPAN_OPEN ? 0 : boot_ms;
+	store_writer_add_span(recorder->writer, recorder->wait_event, &span);
+}
+
+static void end_span(void *context, uint32_t thread, int64_t end_ms)
+{
+	struct recorder *recorder = context;
+
+	store_writer_end_span(recorder->writer, thread, end_ms + recorder->stream.boot_ms);
+}
+
 static void take_late_name(void *context, const struct late_name *name)
 {
 	store_writer_add_late_name(((struct recorder *)context)->writer, name);
@@ -46,7 +65,8 @@ static void take_late_name(void *context, const struct late_name *name)
 static void use_current_profile(struct recorder *recorder)
 {
 	recorder->generation = store_writer_generation(recorder->writer);
-	capture_set_profile(recorder->capture, store_writer_profile(recorder->writer));
+	capture_set_profile(recorder->capture, store_writer_profile(recorder->writer),
+			    recorder->flushed_ms);
 }
 
 /* A full disk fails every flush, so only the changes are logged. */
@@ -65,11 +85,30 @@ static void note_outcome(void *context, struct store_outcome outcome)
 	recorder->is_shut_out = outcome.is_shut_out;
 }
 
+static struct error *add_events(struct recorder *recorder)
+{
+	int64_t frequency = recorder->config->capture.wait_frequency;
+
+	if (!frequency)
+		return NULL;
+
+	const struct event_type waits = { .name = "wait",
+					  .kind = EVENT_WAIT,
+					  .period = NS_PER_SECOND / frequency };
+
+	return store_writer_add_event(recorder->writer, &waits, &recorder->wait_event);
+}
+
 struct error *recorder_start(const struct config *config, struct cost *cost,
 			     struct recorder_totals *totals, struct recorder **out)
 {
 	AUTO(memory_release) struct recorder *recorder = memory_allocate(1, sizeof(*recorder));
-	struct capture_sink sink = { recorder, take_sample, take_late_name };
+	struct capture_sink sink = {
+		.context = recorder,
+		.sample = take_sample,
+		.late_name = take_late_name,
+		.spans = { .context = recorder, .add = take_span, .end = end_span },
+	};
 	struct error *err = capture_check_host(&config->capture);
 
 	*recorder = (struct recorder){ config, cost, totals };
@@ -80,7 +119,7 @@ struct error *recorder_start(const struct config *config, struct cost *cost,
 	if (err)
 		return err;
 	helper_avoid_owner(config->store);
-	err = store_writer_start_thread(recorder->writer, note_outcome, recorder)
+	err = add_events(recorder) ?: store_writer_start_thread(recorder->writer, note_outcome, recorder)
 		      ?: capture_start(&config->capture, sink, &recorder->capture);
 	if (err) {
 		error_free(store_writer_close(recorder->writer));

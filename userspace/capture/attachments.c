@@ -36,6 +36,12 @@ bool attachments_add(struct attachments *attachments, const struct attachment *h
 		return add_page(attachments, (const struct page_record *)head);
 	if (head->kind == RECORD_SIDE_STACK)
 		return side_stack_read(&attachments->side, (const struct side_record *)head, size);
+	if (head->kind == RECORD_VISIT && size == sizeof(struct visit_record)) {
+		attachments->visit = ((const struct visit_record *)head)->visit;
+		if (attachments->visit.has_woken)
+			side_stack_release(&attachments->side);
+		return attachments->visit.state < VISIT_STATES;
+	}
 	if (head->kind == RECORD_MAPPING && size == sizeof(struct mapping_record)) {
 		array_push(&attachments->mappings, ((const struct mapping_record *)head)->mapping);
 		return true;

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "capture/side_stack.h"
+#include "core/visit_records.h"
 
 /* A page that could not be read is zeros. */
 struct memory_copy {
@@ -21,6 +22,7 @@ struct attachments {
 	struct memory_copy copies[PAGE_USES];
 	ARRAY(struct code_mapping) mappings;
 	struct side_stack side;
+	struct visit visit;
 };
 
 /*

@@ -15,6 +15,7 @@ enum {
 struct waiting {
 	struct waiting *prev, *next;
 	size_t bytes;
+	bool was_ready;
 	struct raw_sample sample;
 	user_frames frames;
 	struct attachments rest;
@@ -25,6 +26,7 @@ struct backlog {
 	struct backlog_options options;
 	struct waiting *queue;
 	size_t bytes;
+	size_t visits; /* In the queue. */
 	int64_t now_ns;
 };
 
@@ -37,6 +39,7 @@ static void waiting_remove(struct backlog *backlog, struct waiting *waiting)
 {
 	DL_DELETE(backlog->queue, waiting);
 	backlog->bytes -= waiting->bytes;
+	backlog->visits -= waiting->sample.visit != NULL;
 	array_release(&waiting->frames);
 	attachments_release(&waiting->rest);
 	free(waiting);
@@ -148,26 +151,29 @@ static void keep(struct backlog *backlog, const struct raw_sample *sample,
 	waiting->sample.kernel = memcpy(waiting + 1, sample->kernel, kernel_bytes);
 	waiting->sample.user = waiting->frames.items;
 	waiting->sample.side = &waiting->rest.side;
+	waiting->sample.visit = sample->visit ? &waiting->rest.visit : NULL;
 	waiting->sample.was_deferred = sample->outcome == UNWIND_CONTINUES;
 	waiting->rest = *attachments;
 	*attachments = (struct attachments){ 0 };
 	waiting->bytes =
 		sizeof(*waiting) + kernel_bytes + user_bytes + attachments_memory(&waiting->rest);
 	backlog->bytes += waiting->bytes;
+	backlog->visits += sample->visit != NULL;
 	DL_APPEND(backlog->queue, waiting);
 }
 
 void backlog_add(struct backlog *backlog, const struct raw_sample *sample,
 		 struct attachments *attachments)
 {
-	bool cannot_resume = sample->outcome == UNWIND_CONTINUES &&
-			     (!attachments->has_state || !sample->user_count);
+	struct raw_sample added = *sample;
 
-	if (is_ready(backlog, sample) || cannot_resume) {
-		deliver(backlog, *sample);
+	if (added.outcome == UNWIND_CONTINUES && (!attachments->has_state || !added.user_count))
+		added.outcome = UNWIND_NO_TABLE;
+	if (is_ready(backlog, &added) && !(added.visit && backlog->visits)) {
+		deliver(backlog, added);
 		return;
 	}
-	keep(backlog, sample, attachments);
+	keep(backlog, &added, attachments);
 	/* The oldest is the likeliest to wait on something that will never come. */
 	while (backlog->queue && backlog->bytes > BUDGET_BYTES) {
 		deliver(backlog, backlog->queue->sample);
@@ -190,15 +196,24 @@ static void walk_on(struct backlog *backlog, struct waiting *waiting)
 static void deliver_ready(struct backlog *backlog, int64_t patience_ms)
 {
 	struct waiting *waiting, *next;
+	bool holds_visits = false;
 
 	backlog->now_ns = clock_ns(CLOCK_MONOTONIC);
 	DL_FOREACH_SAFE(backlog->queue, waiting, next) {
+		bool is_held = holds_visits && waiting->sample.visit;
+
+		if (is_held && waiting->was_ready)
+			continue;
 		walk_on(backlog, waiting);
-		if (is_ready(backlog, &waiting->sample) ||
-		    backlog->now_ns - (int64_t)waiting->record.time_ns >= patience_ms * NS_PER_MS) {
-			deliver(backlog, waiting->sample);
-			waiting_remove(backlog, waiting);
+		waiting->was_ready = is_ready(backlog, &waiting->sample) ||
+				     backlog->now_ns - (int64_t)waiting->record.time_ns >=
+					     patience_ms * NS_PER_MS;
+		if (is_held || !waiting->was_ready) {
+			holds_visits |= waiting->sample.visit != NULL;
+			continue;
 		}
+		deliver(backlog, waiting->sample);
+		waiting_remove(backlog, waiting);
 	}
 }
 

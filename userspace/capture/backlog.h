@@ -13,7 +13,7 @@ struct backlog_options {
 	struct jit_names *jit;
 	struct script_names *scripts;
 	struct kallsyms *kernel;
-	/* Gets every sample exactly once, with its walk ended. */
+	/* Gets every sample exactly once, with its walk ended. Visits keep their order. */
 	void (*deliver)(void *context, const struct raw_sample *sample);
 	void *context;
 };

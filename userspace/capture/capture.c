@@ -14,6 +14,7 @@
 #include "sampler/events.h"
 #include "sampler/host.h"
 #include "sampler/record_path.h"
+#include "sampler/visits.h"
 
 enum {
 	DRAIN_MS = 500,
@@ -31,10 +32,13 @@ struct capture {
 	int poll_fd;
 	struct sampler *sampler;
 	struct events *events;
+	struct visits *visits; /* NULL if waits are not recorded. */
+	struct open_spans spans;
+	struct profile *profile;
 	struct name_sources sources;
 	struct backlog *backlog;
 	struct namer *namer;
-	struct attachments *attachments; /* For each CPU. */
+	struct attachments *attachments; /* For each CPU, and then for visits. */
 	uint32_t cpus;
 	uint32_t records_left;
 	int64_t started_ms, next_upkeep_ms;
@@ -59,9 +63,46 @@ struct error *capture_check_host(const struct capture_settings *settings)
 	return NULL;
 }
 
+/* One without a process only says that its thread's wait is over. */
+static void deliver_visit(struct capture *capture, const struct raw_sample *raw)
+{
+	const struct thread_record *record = &raw->record->thread;
+
+	if (!record->process) {
+		open_spans_end(&capture->spans, record->tid, raw->visit);
+		return;
+	}
+
+	uint32_t thread = namer_thread(capture->namer, record);
+
+	open_spans_visit(&capture->spans, capture->profile, thread,
+			 namer_stack(capture->namer, raw), raw->visit);
+}
+
+static void end_wait(void *context, uint32_t tid, uint64_t time_ns)
+{
+	struct capture *capture = context;
+	struct attachments rest = { .visit.time_ns = time_ns };
+	const struct sample_record record = { .time_ns = time_ns, .thread.tid = tid };
+	const struct raw_sample sample = { .record = &record,
+					   .kernel = (const __u64 *)&record,
+					   .user = (const struct user_frame *)&record,
+					   .outcome = UNWIND_WHOLE,
+					   .side = &rest.side,
+					   .visit = &rest.visit };
+
+	backlog_add(capture->backlog, &sample, &rest);
+}
+
 static void deliver(void *context, const struct raw_sample *raw)
 {
 	struct capture *capture = context;
+
+	if (raw->visit) {
+		deliver_visit(capture, raw);
+		return;
+	}
+
 	struct sample sample = {
 		.time_ms = (int64_t)raw->record->time_ns / NS_PER_MS,
 		.weight = raw->record->weight,
@@ -87,12 +128,13 @@ static bool take_sample(struct capture *capture, const struct sample_record *rec
 {
 	struct raw_sample sample;
 
-	if (!raw_sample_view(record, size, &sample) || record->cpu >= capture->cpus)
+	if (!raw_sample_view(record, size, &sample) || record->cpu > capture->cpus)
 		return false;
 
 	struct attachments *attachments = &capture->attachments[record->cpu];
 
-	events_note_sample(capture->events, record->cpu, record->time_ns);
+	if (record->event == RECORD_EVENT_CPU)
+		events_note_sample(capture->events, record->cpu, record->time_ns);
 	if (attachments->time_ns && attachments->time_ns != record->time_ns)
 		attachments_release(attachments);
 
@@ -103,6 +145,7 @@ static bool take_sample(struct capture *capture, const struct sample_record *rec
 		labels_learn_process(capture->sources.labels, record->thread.process, environment,
 				     arguments);
 	sample.side = &attachments->side;
+	sample.visit = record->event == RECORD_EVENT_WAIT ? &attachments->visit : NULL;
 	backlog_add(capture->backlog, &sample, attachments);
 	return true;
 }
@@ -131,7 +174,7 @@ static bool take_record(struct capture *capture, const void *record, size_t size
 	if (head->kind == RECORD_RUNTIME)
 		return take_runtime(capture, record, size);
 	if (head->kind != RECORD_FILE && head->kind != RECORD_CGROUP)
-		return head->cpu < capture->cpus &&
+		return head->cpu <= capture->cpus &&
 		       attachments_add(&capture->attachments[head->cpu], head, size);
 	if (!path_record_is_whole(record, size))
 		return false;
@@ -216,7 +259,8 @@ struct error *capture_start(const struct capture_settings *settings, struct capt
 	AUTO(capture_release) struct capture *capture = memory_allocate(1, sizeof(*capture));
 
 	allow_all_descriptors();
-	*capture = (struct capture){ settings, sink, epoll_create1(EPOLL_CLOEXEC) };
+	*capture = (struct capture){ settings, sink, epoll_create1(EPOLL_CLOEXEC),
+				     .spans.sink = sink.spans };
 
 	struct error *err = sampler_load(settings, read_record, capture, &capture->sampler);
 
@@ -224,6 +268,8 @@ struct error *capture_start(const struct capture_settings *settings, struct capt
 		err = watch(capture, sampler_ring_fd(capture->sampler), EPOLLIN | EPOLLET);
 	if (!err)
 		err = open_sources(capture);
+	if (!err && settings->wait_frequency)
+		err = visits_create(capture->sampler, settings->wait_frequency, &capture->visits);
 	/* Last, because nothing drains the ring until we return. */
 	capture->started_ms = clock_monotonic_ms();
 	if (!err)
@@ -231,7 +277,7 @@ struct error *capture_start(const struct capture_settings *settings, struct capt
 	if (err)
 		return err;
 	capture->cpus = libbpf_num_possible_cpus();
-	capture->attachments = memory_allocate(capture->cpus, sizeof(*capture->attachments));
+	capture->attachments = memory_allocate(capture->cpus + 1, sizeof(*capture->attachments));
 	capture->next_upkeep_ms = clock_monotonic_ms() + UPKEEP_MS;
 	*out = TAKE(capture);
 	return NULL;
@@ -242,6 +288,8 @@ void capture_destroy(struct capture *capture)
 	if (!capture)
 		return;
 	events_close(capture->events);
+	visits_destroy(capture->visits);
+	open_spans_release(&capture->spans);
 	backlog_destroy(capture->backlog);
 	namer_destroy(capture->namer);
 	script_names_destroy(capture->sources.scripts);
@@ -250,16 +298,20 @@ void capture_destroy(struct capture *capture)
 	jit_names_destroy(capture->sources.jit);
 	kallsyms_destroy(capture->sources.kernel);
 	sampler_destroy(capture->sampler);
-	for (uint32_t cpu = 0; cpu < capture->cpus; cpu++)
+	for (uint32_t cpu = 0; capture->attachments && cpu <= capture->cpus; cpu++)
 		attachments_release(&capture->attachments[cpu]);
 	free(capture->attachments);
 	fd_release(&capture->poll_fd);
 	free(capture);
 }
 
-void capture_set_profile(struct capture *capture, struct profile *profile)
+void capture_set_profile(struct capture *capture, struct profile *profile, int64_t since_ms)
 {
+	capture->profile = profile;
 	namer_start(capture->namer, profile);
+	open_spans_release(&capture->spans);
+	if (capture->visits)
+		visits_restart(capture->visits, since_ms * NS_PER_MS);
 }
 
 int capture_fd(const struct capture *capture)
@@ -319,6 +371,11 @@ int capture_service(struct capture *capture)
 
 	int due_ms = script_names_ask(capture->sources.scripts);
 
+	if (capture->visits && is_drained) {
+		int visit_ms = visits_service(capture->visits, end_wait, capture);
+
+		due_ms = MIN(due_ms, visit_ms);
+	}
 	return is_drained ? MIN(due_ms, backlog_is_empty(capture) ? DRAIN_MS : BACKLOG_MS) : 0;
 }
 
@@ -330,6 +387,7 @@ int64_t capture_started_ms(const struct capture *capture)
 int64_t capture_finish(struct capture *capture)
 {
 	events_stop(capture->events);
+	visits_destroy(TAKE(capture->visits));
 
 	int64_t stopped_ms = clock_monotonic_ms(), deadline_ms = stopped_ms + FINISH_FILES_MS;
 
@@ -353,5 +411,6 @@ void capture_take_counters(struct capture *capture, uint64_t counters[COUNTERS])
 
 size_t capture_map_memory(const struct capture *capture)
 {
-	return sampler_memory(capture->sampler);
+	return sampler_memory(capture->sampler) +
+	       (capture->visits ? visits_memory(capture->visits) : 0);
 }

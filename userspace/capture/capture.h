@@ -1,7 +1,8 @@
-/* Samples the CPUs, and turns what comes out of the sampler into named samples. */
+/* Samples CPUs and threads, and turns what comes out of the sampler into named samples. */
 #pragma once
 
 #include "base/error.h"
+#include "capture/open_spans.h"
 #include "profile/profile.h"
 #include "profile/sample.h"
 #include "sampler/settings.h"
@@ -11,6 +12,7 @@ struct capture_sink {
 	/* The sample's time is still that of the monotonic clock. */
 	void (*sample)(void *context, struct sample sample);
 	void (*late_name)(void *context, const struct late_name *name);
+	struct span_sink spans;
 };
 
 struct capture;
@@ -23,8 +25,11 @@ struct error *capture_start(const struct capture_settings *settings, struct capt
 void capture_destroy(struct capture *capture);
 DEFINE_RELEASE(capture, capture_destroy)
 
-/* The dictionary that samples are to refer to. Call it before the first capture_service(). */
-void capture_set_profile(struct capture *capture, struct profile *profile);
+/*
+ * The dictionary that samples are to refer to. Call it before the first capture_service(). Open
+ * spans are forgotten, and stated again from @since_ms, by the monotonic clock.
+ */
+void capture_set_profile(struct capture *capture, struct profile *profile, int64_t since_ms);
 /* Readable when capture_service() should not wait for its time. */
 int capture_fd(const struct capture *capture);
 /* Does a bounded amount of work without blocking. Returns the milliseconds until it is next due. */

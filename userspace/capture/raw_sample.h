@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "capture/side_stack.h"
+#include "core/visit_records.h"
 
 struct raw_sample {
 	const struct sample_record *record;
@@ -14,6 +15,7 @@ struct raw_sample {
 	enum unwind_outcome outcome;
 	bool was_deferred;
 	const struct side_stack *side;
+	const struct visit *visit; /* NULL unless its event is RECORD_EVENT_WAIT. */
 };
 
 /* Points @out into the @size bytes at @record, if they are a whole sample. */

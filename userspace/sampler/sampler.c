@@ -5,18 +5,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <malloc.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/io.h"
 #include "sampler.skel.h"
-#include "sampler/kernel_types.h"
+#include "sampler/object_loader.h"
 
 enum {
 	/* The ring holds a second of samples this large, beside copies of stacks. */
@@ -39,16 +39,6 @@ struct sampler {
 	sampler_reader *reader;
 	void *context;
 };
-
-static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
-	__attribute__((format(printf, 2, 0)));
-
-static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-	return level != LIBBPF_DEBUG && getenv("STACKLOG_DEBUG")
-		       ? vfprintf(stderr, format, arguments)
-		       : 0;
-}
 
 static uint32_t ring_size(int64_t frequency)
 {
@@ -77,6 +67,23 @@ static void make_room_for_cpus(struct bpf_map *lru)
 	bpf_map__set_max_entries(lru, bpf_map__max_entries(lru) + set_aside);
 }
 
+static struct error *find_cgroup(const char *path, __u64 *id)
+{
+	AUTO(fd_release) int cgroup = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs system;
+	struct stat status;
+
+	if (cgroup < 0 || fstat(cgroup, &status))
+		return error_remedy(error_os(errno, "opening cgroup %s", path),
+				    "give its directory, such as /sys/fs/cgroup/system.slice");
+	if (fstatfs(cgroup, &system) || system.f_type != CGROUP2_SUPER_MAGIC)
+		return error_new("%s is not a cgroup v2 directory; findmnt -t cgroup2 shows where "
+				 "those are",
+				 path);
+	*id = status.st_ino;
+	return NULL;
+}
+
 static struct error *configure(struct sampler *sampler, const struct capture_settings *settings)
 {
 	AUTO(buffer_release) struct buffer boot = { 0 };
@@ -95,6 +102,7 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 		.frame_pointers_only = settings->frame_pointers_only,
 		.copy_environment = settings->label_variables.count > 0,
 		.copy_arguments = settings->store_command_lines,
+		.visitor_cpu = libbpf_num_possible_cpus(),
 		.runtimes = settings_runtimes(settings),
 	};
 	arc4random_buf(&fixed->file_seed, sizeof(fixed->file_seed));
@@ -111,7 +119,7 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 					 (settings->with_descendants ? MOST_DESCENDANTS : 1));
 	bpf_program__set_autoload(bpf->progs.stacklog_fork,
 				  fixed->scope == SCOPE_COMMAND || settings->with_descendants);
-	return NULL;
+	return settings->cgroup ? find_cgroup(settings->cgroup, &fixed->scope_cgroup) : NULL;
 }
 
 static struct error *check_address(struct sampler *sampler, uint64_t address)
@@ -193,24 +201,6 @@ static struct error *follow_processes(struct sampler *sampler,
 	return choosing.failure ? error_os(choosing.failure, "following the processes") : NULL;
 }
 
-static struct error *follow_cgroup(struct sampler *sampler, const char *path)
-{
-	AUTO(fd_release) int cgroup = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct statfs system;
-
-	if (cgroup < 0)
-		return error_remedy(error_os(errno, "opening cgroup %s", path),
-				    "give its directory, such as /sys/fs/cgroup/system.slice");
-	if (fstatfs(cgroup, &system) || system.f_type != CGROUP2_SUPER_MAGIC)
-		return error_new("%s is not a cgroup v2 directory; findmnt -t cgroup2 shows where "
-				 "those are",
-				 path);
-	if (bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.scope_cgroup), &(uint32_t){ 0 },
-				&cgroup, BPF_ANY))
-		return error_os(errno, "following cgroup %s", path);
-	return NULL;
-}
-
 static int read_record(void *context, void *record, size_t size)
 {
 	struct sampler *sampler = context;
@@ -231,73 +221,33 @@ static struct error *map_memory(struct sampler *sampler)
 	return sampler->ring ? NULL : error_os(errno, "mapping the ring buffer");
 }
 
-/* Older kernels state nothing for a ring buffer, so its size is taken from the map. */
-static size_t measure_map(const struct bpf_map *map)
-{
-	static const char field[] = "memlock:";
-
-	if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
-		return bpf_map__max_entries(map);
-
-	AUTO(memory_release) char *path = string_format("/proc/self/fdinfo/%d", bpf_map__fd(map));
-	AUTO(buffer_release) struct buffer info = { 0 };
-	AUTO(error_release) struct error *err = io_read_file(path, 4096, &info);
-	const char *line = err ? NULL : strstr((const char *)info.bytes, field);
-
-	return line ? strtoull(line + strlen(field), NULL, 10) : 0;
-}
-
 struct error *sampler_load(const struct capture_settings *settings, sampler_reader *reader,
 			   void *context, struct sampler **out)
 {
 	AUTO(sampler_release) struct sampler *sampler = memory_allocate(1, sizeof(*sampler));
+	AUTO(object_loader_release) struct object_loader loader;
+	struct error *err = object_loader_init(&loader);
 
-	AUTO(fd_release) int types = memfd_create("kernel-types", MFD_CLOEXEC);
-	if (types < 0)
-		return error_os(errno, "opening the sampler");
-
-	/*
-	 * libbpf reads this file only as it loads. Without one, it also seeks a type that this
-	 * kernel lacks in modules, which takes CAP_SYS_ADMIN.
-	 */
-	AUTO(memory_release) char *types_path = string_format("/proc/self/fd/%d", types);
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
-
-	libbpf_set_print(print_if_asked);
-	*sampler = (struct sampler){ sampler_bpf__open_opts(&options), .reader = reader,
+	if (err)
+		return err;
+	*sampler = (struct sampler){ .bpf = sampler_bpf__open_opts(&loader.options),
+				     .reader = reader,
 				     .context = context };
 	if (!sampler->bpf)
 		return error_os(errno, "opening the sampler");
-
-	struct error *err =
-		configure(sampler, settings)
-			?: kernel_types_write(bpf_object__btf(sampler->bpf->obj), types);
-	if (err)
-		return err;
-	if (sampler_bpf__load(sampler->bpf))
-		return error_remedy(
-			error_os(errno, "the kernel refused the sampler"), "%s",
-			errno == EPERM
-				? "it needs root outside any user namespace or seccomp filter"
-				: "run again with STACKLOG_DEBUG=1 for its reasons");
-	/* Loading parsed all of the kernel's BTF. */
-	malloc_trim(0);
-
-	err = check_mapping_walk(sampler);
+	err = configure(sampler, settings)
+		      ?: object_loader_load(&loader, sampler->bpf->skeleton, "the sampler");
+	if (!err)
+		err = check_mapping_walk(sampler);
 	if (!err)
 		err = map_memory(sampler);
 	if (!err && settings->command_pid)
 		err = follow_command(sampler, (pid_t)settings->command_pid);
 	if (!err && settings->pids.count)
 		err = follow_processes(sampler, settings);
-	if (!err && settings->cgroup)
-		err = follow_cgroup(sampler, settings->cgroup);
 	if (err)
 		return err;
-
-	struct bpf_map *map;
-
-	bpf_object__for_each_map(map, sampler->bpf->obj) sampler->memory += measure_map(map);
+	sampler->memory = object_memory(sampler->bpf->obj, NULL);
 	*out = TAKE(sampler);
 	return NULL;
 }
@@ -323,6 +273,16 @@ int sampler_file_matcher(const struct sampler *sampler)
 	return bpf_program__fd(sampler->bpf->progs.stacklog_match);
 }
 
+const struct bpf_object *sampler_object(const struct sampler *sampler)
+{
+	return sampler->bpf->obj;
+}
+
+const struct sampler_settings *sampler_fixed_settings(const struct sampler *sampler)
+{
+	return &sampler->bpf->rodata->settings;
+}
+
 int sampler_ring_fd(const struct sampler *sampler)
 {
 	return bpf_map__fd(sampler->bpf->maps.ring);
@@ -337,8 +297,8 @@ uint64_t sampler_take_lost(struct sampler *sampler)
 {
 	uint64_t before = sampler->lost_taken;
 
-	sampler->lost_taken =
-		__atomic_load_n(&sampler->bpf->bss->shared.lost_ring_full, __ATOMIC_RELAXED);
+	sampler->lost_taken = __atomic_load_n(&sampler->bpf->data_shared->shared.lost_ring_full,
+					      __ATOMIC_RELAXED);
 	return sampler->lost_taken - before;
 }
 
@@ -367,13 +327,13 @@ void sampler_withdraw_file(struct sampler *sampler, uint64_t id)
 
 void sampler_cancel_walks(struct sampler *sampler)
 {
-	__atomic_fetch_add(&sampler->bpf->bss->shared.epoch, 1, __ATOMIC_SEQ_CST);
+	__atomic_fetch_add(&sampler->bpf->data_shared->shared.epoch, 1, __ATOMIC_SEQ_CST);
 }
 
 void sampler_forget(struct sampler *sampler, uint64_t key)
 {
 	bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.seen), &key);
-	__atomic_fetch_add(&sampler->bpf->bss->shared.forgotten, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&sampler->bpf->data_shared->shared.forgotten, 1, __ATOMIC_RELAXED);
 }
 
 void sampler_publish_layout(struct sampler *sampler, uint64_t key,

@@ -7,6 +7,7 @@
 #include "core/control.h"
 #include "sampler/settings.h"
 
+struct bpf_object;
 struct sampler;
 
 /* Takes each record in turn. The bytes hold only during the call. Returns whether to go on. */
@@ -21,6 +22,9 @@ DEFINE_RELEASE(sampler, sampler_destroy)
 int sampler_program(const struct sampler *sampler);
 /* The program that file_match() runs. */
 int sampler_file_matcher(const struct sampler *sampler);
+/* For another object that is to share its maps and settings. */
+const struct bpf_object *sampler_object(const struct sampler *sampler);
+const struct sampler_settings *sampler_fixed_settings(const struct sampler *sampler);
 /* For edge-triggered polling: it fires only when the sampler cannot wait for the timer. */
 int sampler_ring_fd(const struct sampler *sampler);
 /* Returns whether the ring was emptied, and the reader did not stop first. */

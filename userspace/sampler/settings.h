@@ -11,6 +11,7 @@ typedef ARRAY(char *) string_list;
 
 struct capture_settings {
 	int64_t frequency;
+	int64_t wait_frequency; /* Of visits to every thread. 0 for none. */
 	/* At most one of these three narrows the scope from the whole machine. */
 	int64_t command_pid; /* A child that has not begun its work: it and its descendants. */
 	pid_list pids;

@@ -2,8 +2,13 @@
 /* How the kernel keeps a thread's registers on x86-64. */
 #pragma once
 
+#include <linux/bpf_perf_event.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
 #include "arch.h"
-#include "core/kernel.h"
+#include "arch_kernel.h"
 
 #define PRIVILEGE_LEVEL_MASK 3
 #define USER_32_BIT_CODE_SEGMENT 0x23
@@ -49,7 +54,7 @@ static __always_inline bool arch_is_32_bit(const struct pt_regs *saved)
 	return (__u16)saved->cs == USER_32_BIT_CODE_SEGMENT;
 }
 
-static __always_inline __u64 arch_thread_pointer(const struct task_struct *task)
+static __always_inline __u64 arch_thread_pointer(const struct thread_struct *thread)
 {
-	return task->thread.fsbase;
+	return thread->fsbase;
 }

@@ -66,11 +66,8 @@ UNWIND_INLINE __u64 php_class_name(struct walk *walk, __u64 class)
 }
 
 /* Likewise for a class or a path, which the frames of one stack often share. */
-WALK_FUNCTION int php_hash_shared(struct walk *walk, __u64 address, int is_class)
+UNWIND_INLINE bool php_hash_shared(struct walk *walk, __u64 address, bool is_class)
 {
-	if (!walk)
-		return false;
-
 	struct php_work *work = php_work(walk);
 	struct cached_code *known = &work->hashes[opaque(mix(0, address)) % PHP_KNOWN_HASHES];
 
