@@ -21,7 +21,7 @@ FIELDS = {
     "function_file": "zend_op_array, filename",
     "generator_frame": "zend_generator, execute_data",
     "generator_node": "zend_generator, node",
-    "generator_flags": "zend_generator, flags",
+    "generator_values_type": "zend_generator, values.u1.v.type",
 }
 
 MIRRORS = {
@@ -46,10 +46,10 @@ FACTS = [
     "PHP_EVAL_CODE == ZEND_EVAL_CODE",
     "PHP_FUNCTION_IS_TRAMPOLINE == ZEND_ACC_CALL_VIA_TRAMPOLINE",
     "PHP_CALL_TYPE_MASK == Z_TYPE_MASK",
+    "PHP_TYPE_NONE == IS_UNDEF",
     "PHP_TYPE_OBJECT == IS_OBJECT",
     "PHP_CALL_IS_TOP == ZEND_CALL_TOP",
     "PHP_CALL_IS_GENERATOR == ZEND_CALL_GENERATOR",
-    "PHP_GENERATOR_IS_RUNNING == ZEND_GENERATOR_CURRENTLY_RUNNING",
     "PHP_CLASS_NAME == offsetof(zend_class_entry, name)",
     "PHP_OPLINE_BYTES == sizeof(zend_op)",
     "PHP_OPLINE_LINE == offsetof(zend_op, lineno)",
@@ -67,7 +67,8 @@ def program() -> str:
         *(f'if (!({fact})) return fputs("it is not so that {fact}\\n", stderr), 1;'
           for fact in FACTS),
         'printf("{ %d, %d, {", PHP_MAJOR_VERSION, PHP_MINOR_VERSION);',
-        *(f'printf(" .{name} = %zu,", offsetof({field}));' for name, field in FIELDS.items()),
+        'printf(",");'.join(f'printf(" .{name} = %zu", offsetof({field}));'
+                            for name, field in FIELDS.items()),
         'puts(" } },");',
         "}",
     ])

@@ -13,7 +13,7 @@ struct php_layout {
 	__u16 function_file;
 	__u16 generator_frame;
 	__u16 generator_node;
-	__u16 generator_flags;
+	__u16 generator_values_type; /* Of the array or iterator that it yields from. */
 };
 
 /* Addresses of the ELF file. */
@@ -72,10 +72,10 @@ struct php_generator_node {
 #define PHP_EVAL_CODE 4
 #define PHP_FUNCTION_IS_TRAMPOLINE (1 << 18)
 #define PHP_CALL_TYPE_MASK 0xff
+#define PHP_TYPE_NONE 0
 #define PHP_TYPE_OBJECT 8
 #define PHP_CALL_IS_TOP (1 << 17)
 #define PHP_CALL_IS_GENERATOR (1 << 24)
-#define PHP_GENERATOR_IS_RUNNING 1
 #define PHP_CLASS_NAME 8
 #define PHP_OPLINE_BYTES 32
 #define PHP_OPLINE_LINE 24

@@ -117,13 +117,13 @@ WALK_FUNCTION int php_next_delegator(struct walk *walk)
 UNWIND_INLINE bool php_frame_is_top(struct walk *walk)
 {
 	const struct php_work *work = php_work(walk);
-	__u8 flags = PHP_GENERATOR_IS_RUNNING;
+	__u8 type = PHP_TYPE_NONE;
 
 	/* A generator that passes on an iterator's values is on the chain without running. */
 	if (work->generator)
-		walk_read(walk, work->generator + php_file(walk)->layout.generator_flags, &flags,
-			  sizeof(flags));
-	return work->frame.call_info & PHP_CALL_IS_TOP && flags & PHP_GENERATOR_IS_RUNNING;
+		walk_read(walk, work->generator + php_file(walk)->layout.generator_values_type,
+			  &type, sizeof(type));
+	return work->frame.call_info & PHP_CALL_IS_TOP && type == PHP_TYPE_NONE;
 }
 
 /* A chain that ends before a top frame was caught while a frame was being linked in. */
