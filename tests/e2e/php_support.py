@@ -50,11 +50,11 @@ def functions(stack):
 
 
 def is_in_order(stack):
-    """Each evaluator but the innermost runs a script's function, and nothing else runs one."""
-    for caller, callee in zip(stack.frames, stack.frames[1:]):
-        if is_script(callee) and not (is_script(caller) or caller in ("execute_ex", JIT_CODE)):
-            return False
-    return True
+    """Only the evaluator calls a script's function. Its cold part is known by its own callers."""
+    return all(is_script(caller) or caller in ("execute_ex", JIT_CODE) or
+               before in ("zend_execute", "zend_call_function", "zend_generator_resume")
+               for before, caller, callee in zip(stack.frames, stack.frames[1:], stack.frames[2:])
+               if is_script(callee))
 
 
 def fastcgi(path, script, **parameters):

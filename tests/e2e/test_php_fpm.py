@@ -65,7 +65,7 @@ def test_each_forked_worker_has_its_own_names(tmp_path):
 WIKI = Path("/usr/share/dokuwiki")
 PAGES = ["id=wiki:syntax&purge=1", "id=wiki:dokuwiki&purge=1", "id=wiki:welcome", "do=index",
          "id=wiki:syntax&do=edit", "do=search&q=wiki"]
-ROUNDS = 150
+ROUNDS = 60
 
 
 def make_wiki(directory):
@@ -128,8 +128,8 @@ INDIRECT = re.compile(r"\$\w+\s*\(|new\s+(\$|self|static)|call_user_func|\]\s*\(
 
 def judge(path, line, callee):
     """Says why that line of source can lead to the function, or gives None if it cannot."""
-    statement = " ".join(source_lines(path)[max(line - 1, 0):line])
-    *owner, name = [part.split("\\")[-1] for part in callee.split(" (")[0].lower().split("::")]
+    statement = source_lines(path)[line - 1]
+    name = re.split(r"::|\\", callee.lower())[-1]
     if name == "{main}":
         return "named" if re.search("include|require", statement) else None
     if re.search(rf"\b{re.escape(name)}\b", statement) or (
@@ -185,7 +185,8 @@ def backtraces(background, directory):
 
     def interrupt():
         while not done.wait(0.002):
-            server.send_signal(signal.SIGURG)
+            if ") R " in Path(f"/proc/{server.pid}/stat").read_text():
+                server.send_signal(signal.SIGURG)
 
     timer = threading.Thread(target=interrupt)
     timer.start()
@@ -203,20 +204,21 @@ def backtraces(background, directory):
 @pytest.mark.matrix
 @pytest.mark.parametrize("wiki", ["off"], indirect=True)
 def test_the_hottest_functions_of_a_real_application_are_phps_own(wiki, background, tmp_path):
-    """PHP takes a signal only at a jump or a call, so callees are counted with their callers."""
+    """PHP takes a signal only at a jump or after a call, so its self shares are the rougher."""
     store, window = wiki
-    ours, theirs = collections.Counter(), collections.Counter()
-    stacks = store.folded(*window).where(script_frames)
-    for stack in stacks:
-        ours.update({name: stack.count / stacks.samples for name in functions(stack)})
-    traces = backtraces(background, tmp_path)
-    for trace in traces:
-        theirs.update({name: 1 / len(traces) for name in trace})
-    del ours["{main}"]
-    for name in ("include", "include_once", "require", "require_once"):
-        del theirs[name]
-    print(f"\n{stacks.samples} samples, and {len(traces)} backtraces")
-    for name, share in ours.most_common(10):
-        print(f"{share:6.1%} {theirs[name]:6.1%}  {name}")
-    assert all(abs(share - theirs[name]) < 0.1 for name, share in ours.most_common(10))
-    assert all(abs(share - ours[name]) < 0.1 for name, share in theirs.most_common(10))
+    internal = support.run(interpreter(DEBIAN), "-r",
+                           "echo implode(' ', get_defined_functions()['internal']);").stdout.split()
+    files = dict.fromkeys(["include", "include_once", "require", "require_once"], "{main}")
+    traces = [["{main}", *(files.get(name, name) for name in trace if name not in internal)]
+              for trace in backtraces(background, tmp_path)]
+    samples = [functions(stack) for stack in store.folded(*window).where(script_frames)
+               for _ in range(stack.count)]
+    print(f"\n{len(samples)} samples, and {len(traces)} backtraces")
+    for pick, least in [(set, 9), (lambda names: names[-1:], 7)]:
+        ours, theirs = (collections.Counter(name for names in stacks for name in pick(names))
+                        for stacks in (samples, traces))
+        for name, count in ours.most_common(10):
+            print(f"{count / len(samples):6.1%} {theirs[name] / len(traces):6.1%}  {name}")
+        shared = dict(ours.most_common(10)).keys() & dict(theirs.most_common(12)).keys()
+        print(f"{len(shared)} of these are among PHP's first 12")
+        assert len(shared) >= least

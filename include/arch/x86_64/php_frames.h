@@ -109,14 +109,13 @@ UNWIND_INLINE int pcre_count_pushed(__u32 code)
 	return code >> 8 == 0x574153 || code >> 8 == 0x1e0ff3 || (code & 0xffff) == 0xc35b ? 0 : -1;
 }
 
-/* A pattern moves the address of its arguments from DI to BX, and a little later to FP. */
+/* A pattern has its arguments in BX at first, and in FP once BX points into the subject. */
 UNWIND_INLINE bool pcre_find_arguments(struct walk *walk, __u64 *out)
 {
 	const __u64 *registers = walk->unwind.registers;
 
 	*out = registers[REGISTER_BX];
-	return (walk->unwind.all_registers && *out == registers[REGISTER_DI] &&
-		*out - registers[REGISTER_SP] < PCRE_LARGEST_FRAME) ||
+	return (walk->unwind.all_registers && *out - registers[REGISTER_SP] < PCRE_LARGEST_FRAME) ||
 	       !unwind_register(&(struct unwind_source){ .walk = walk }, &walk->unwind, REGISTER_FP,
 				out);
 }

@@ -1,0 +1,254 @@
+/* PHP's steps and parser, on made-up memory. tests/e2e has the real interpreters. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/memory.h"
+#include "fake_walk.h"
+#include "php_fixture.h"
+#include "php_instructions.h"
+#include "runtimes/php/steps.h"
+
+#define FIXTURE(name)                                     \
+	AUTO(php_fixture_release) struct php_fixture name; \
+	php_fixture_build(&(name), "total", "/srv/cart.php")
+#define WHOLE "md5:0;Cart::total (cart.php):11;{main} (index.php):11;|"
+
+static struct walk *begin(struct php_fixture *fixture)
+{
+	return fake_walk_begin(&fixture->process, RUNTIME_ID(php), &fixture->file,
+			       sizeof(fixture->file));
+}
+
+/* Innermost first, as NAME:LINE; or as ?; with a bar where a group ends. */
+static void expect_stack(struct walk *walk, enum unwind_outcome outcome, const char *expected)
+{
+	AUTO(memory_release) char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	assert_int_equal(fake_walk_side_stack(walk, php_step), outcome);
+	for (size_t i = 0; i < walk->side.item_count; i++) {
+		AUTO(description_release) struct description description = { 0 };
+		struct user_frame item = walk->side.items[i].frame;
+		struct source_frame frame;
+
+		if (item.file == FILE_GROUP_END)
+			fputs("|", out);
+		else if (fake_describe(walk, item, &description) &&
+			 description_next(&(struct cursor){ description.bytes.bytes,
+							    description.bytes.size },
+					  &frame))
+			fprintf(out, "%s:%u;", frame.name, frame.line);
+		else
+			fputs("?;", out);
+	}
+	fclose(out);
+	assert_string_equal(text, expected);
+}
+
+static void set_field(struct php_fixture *fixture, uint64_t object, size_t offset, uint64_t value)
+{
+	fake_write_u64(&fixture->process, object + offset, value);
+}
+
+static void a_function_is_named_and_is_announced_once(void **state)
+{
+	FIXTURE(fixture);
+
+	for (int sample = 0; sample < 3; sample++)
+		expect_stack(begin(&fixture), UNWIND_WHOLE, WHOLE);
+	assert_int_equal(fixture.process.codes.count, 3);
+}
+
+static void another_function_at_the_same_addresses_has_its_own_name(void **state)
+{
+	FIXTURE(fixture);
+	struct walk *walk = begin(&fixture);
+
+	expect_stack(walk, UNWIND_WHOLE, WHOLE);
+	fake_write(&fixture.process, fixture.method_name + offsetof(struct php_text, words), "count",
+		   5);
+	/* The next sample, with this CPU's cache as the last has left it. */
+	*php_work(walk) = (struct php_work){ 0 };
+	side_stack_reset(walk);
+	expect_stack(walk, UNWIND_WHOLE, "md5:0;Cart::count (cart.php):11;{main} (index.php):11;|");
+}
+
+static void a_long_name_keeps_its_start_and_a_long_path_its_end(void **state)
+{
+	AUTO(php_fixture_release) struct php_fixture fixture;
+	AUTO(memory_release) char *name = string_format("f%0*d", PHP_TEXT_BYTES, 0);
+	AUTO(memory_release) char *path = string_format("/%s/cart.php", name);
+	AUTO(memory_release)
+	char *expected = string_format("md5:0;Cart::%.*s… (cart.php):11;{main} (index.php):11;|",
+				       PHP_TEXT_BYTES, name);
+
+	php_fixture_build(&fixture, name, path);
+	expect_stack(begin(&fixture), UNWIND_WHOLE, expected);
+}
+
+static void a_thread_safe_build_has_each_threads_own_globals(void **state)
+{
+	FIXTURE(fixture);
+	const uint64_t offset = 64, resources = fixture.file.globals.address - offset;
+	const uint64_t storage[] = { resources, 0 };
+	const int64_t distance = -16;
+	uint64_t thread = fake_place(&fixture.process, storage, sizeof(storage)) - distance;
+	uint64_t slot = fake_place(&fixture.process, &distance, sizeof(distance));
+
+	fixture.file.globals.address = fake_place(&fixture.process, &offset, sizeof(offset));
+	for (int is_library = 0; is_library < 2; is_library++) {
+		fixture.file.resources_offset = is_library ? 0 : distance;
+		fixture.file.resources_slot = is_library ? slot : 0;
+
+		struct walk *walk = begin(&fixture);
+
+		walk->thread_pointer = thread;
+		expect_stack(walk, UNWIND_WHOLE, WHOLE);
+		walk = begin(&fixture);
+		walk->thread_pointer = thread + sizeof(*storage);
+		expect_stack(walk, WALK_DECLINES, "");
+	}
+}
+
+static void the_place_of_thread_local_storage_is_read_from_its_getter(void **state)
+{
+	static const uint8_t executable[PHP_GETTER_BYTES] = "\x48\xc7\xc0\xf8\xff\xff\xff\xc3";
+	static const uint8_t library[PHP_GETTER_BYTES] = "\xf3\x0f\x1e\xfa\x48\x8b\x05\x10\0\0\0\xc3";
+	static const uint8_t musl[PHP_GETTER_BYTES] = "\x31\xc0\xc3\x48\x8b\x05\x10";
+	struct php_file file = { 0 };
+
+	assert_false(php_read_resources_getter(musl, 0x1000, &file));
+	assert_true(php_read_resources_getter(executable, 0x1000, &file));
+	assert_int_equal(file.resources_offset, -8);
+	assert_true(php_read_resources_getter(library, 0x1000, &file));
+	assert_int_equal(file.resources_slot, 0x101b);
+}
+
+static void generators_that_yield_from_the_running_one_are_its_callers(void **state)
+{
+	FIXTURE(fixture);
+
+	php_fixture_delegate(&fixture, 2);
+	expect_stack(begin(&fixture), UNWIND_WHOLE,
+		     "md5:0;Cart::total (cart.php):11;relay (relay.php):10;relay (relay.php):10;|"
+		     "{main} (index.php):11;|");
+}
+
+static void an_opline_of_another_function_gives_no_line(void **state)
+{
+	FIXTURE(fixture);
+	struct php_frame top;
+
+	fake_read(&fixture.process, fixture.top_frame, &top, sizeof(top));
+	set_field(&fixture, fixture.method_frame, offsetof(struct php_frame, opline), top.opline);
+	expect_stack(begin(&fixture), UNWIND_WHOLE,
+		     "md5:0;Cart::total (cart.php):0;{main} (index.php):11;|");
+}
+
+static void a_name_that_cannot_be_read_leaves_its_frame_unnamed(void **state)
+{
+	FIXTURE(fixture);
+	struct php_frame method;
+
+	fake_read(&fixture.process, fixture.method_frame, &method, sizeof(method));
+	set_field(&fixture, method.function, offsetof(struct php_function, scope), 8);
+	expect_stack(begin(&fixture), UNWIND_WHOLE, "md5:0;?;{main} (index.php):11;|");
+}
+
+static void a_chain_that_is_broken_ends_no_group(void **state)
+{
+	static const struct {
+		size_t field;
+		uint64_t value;
+		const char *stack;
+	} faults[] = {
+		{ offsetof(struct php_frame, function), FAKE_BASE, "md5:0;" },
+		{ offsetof(struct php_frame, function), 8, "md5:0;" },
+		{ offsetof(struct php_frame, previous), 8, "md5:0;Cart::total (cart.php):11;" },
+		{ offsetof(struct php_frame, previous), 0, "md5:0;Cart::total (cart.php):11;" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(faults); i++) {
+		FIXTURE(fixture);
+
+		set_field(&fixture, fixture.method_frame, faults[i].field, faults[i].value);
+		expect_stack(begin(&fixture), UNWIND_UNREADABLE_STACK, faults[i].stack);
+	}
+}
+
+static void a_cycle_is_cut_at_the_limit(void **state)
+{
+	FIXTURE(fixture);
+	struct walk *walk = begin(&fixture);
+
+	set_field(&fixture, fixture.method_frame, offsetof(struct php_frame, previous),
+		  fixture.internal_frame);
+	assert_int_equal(fake_walk_side_stack(walk, php_step), UNWIND_TOO_DEEP);
+	assert_int_equal(walk->side.item_count, MAX_SIDE_FRAMES + 1);
+}
+
+/* Walks from generated code, on a stack that has the address after @call in its word @slot. */
+static int leave_generated_code(bool is_shared, const char call[2], size_t slot)
+{
+	enum {
+		STACK_WORDS = 1024,
+		FRAME_WORDS = 20
+	};
+	FIXTURE(fixture);
+	const uint8_t code[16] = { [6] = call[0], [7] = call[1] };
+	uint64_t text = fake_place(&fixture.process, code, sizeof(code));
+	uint64_t stack = fake_place(&fixture.process, NULL, (size_t)STACK_WORDS * ARCH_WORD);
+
+	fixture.file.text = (struct php_range){ .start = text, .size = sizeof(code) };
+	fixture.file.evaluator_rule = rule_at_depth((FRAME_WORDS - 1) * ARCH_WORD);
+	fake_write_u64(&fixture.process, stack + slot * ARCH_WORD, text + 8);
+
+	struct walk *walk = begin(&fixture);
+
+	walk->frame.file = FILE_JIT;
+	walk->frame_is_shared = is_shared;
+	walk->unwind.registers[REGISTER_SP] = stack;
+	walk->unwind.registers[REGISTER_FP] = stack + (size_t)(FRAME_WORDS + 4) * ARCH_WORD;
+
+	int outcome = php_unwind(walk);
+
+	if (outcome == UNWIND_CONTINUES)
+		assert_int_equal(walk->unwind.registers[REGISTER_PC], text + 8);
+	assert_int_equal(walk->side.span_count, is_shared);
+	return outcome;
+}
+
+static void generated_code_is_left_only_to_an_indirect_call(void **state)
+{
+	for (int is_shared = 0; is_shared < 2; is_shared++) {
+		assert_int_equal(leave_generated_code(is_shared, "\xff\xd6", 19), UNWIND_CONTINUES);
+		assert_int_equal(leave_generated_code(is_shared, "\xff\x10", 21), UNWIND_CONTINUES);
+		assert_int_equal(leave_generated_code(is_shared, "\xff\xe6", 19), UNWIND_NO_TABLE);
+		assert_int_equal(leave_generated_code(is_shared, "\xff\xd6", 17), UNWIND_NO_TABLE);
+		assert_int_equal(leave_generated_code(is_shared, "\xff\xd6", 25), UNWIND_NO_TABLE);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_function_is_named_and_is_announced_once),
+		cmocka_unit_test(another_function_at_the_same_addresses_has_its_own_name),
+		cmocka_unit_test(a_long_name_keeps_its_start_and_a_long_path_its_end),
+		cmocka_unit_test(a_thread_safe_build_has_each_threads_own_globals),
+		cmocka_unit_test(the_place_of_thread_local_storage_is_read_from_its_getter),
+		cmocka_unit_test(generators_that_yield_from_the_running_one_are_its_callers),
+		cmocka_unit_test(an_opline_of_another_function_gives_no_line),
+		cmocka_unit_test(a_name_that_cannot_be_read_leaves_its_frame_unnamed),
+		cmocka_unit_test(a_chain_that_is_broken_ends_no_group),
+		cmocka_unit_test(a_cycle_is_cut_at_the_limit),
+		cmocka_unit_test(generated_code_is_left_only_to_an_indirect_call),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
