@@ -210,7 +210,8 @@ def test_a_program_with_a_copy_of_libphps_globals_has_script_frames(record, work
     assert re.search("_COPY .* executor_globals", support.run("readelf", "-rW", program).stdout)
     busy = record(program, f"require '{SCRIPTS}/chain.php';", 0.5).folded().holding(CHAIN[-1])
     assert busy.samples > 100
-    assert busy.share(lambda stack: script_frames(stack) == CHAIN and "main" in stack.frames) >= 0.95
+    assert busy.holding("main").share(lambda stack: script_frames(stack) == CHAIN) == 1
+    assert busy.whole_share() >= 0.95
 
 
 def test_an_unknown_version_keeps_its_native_stack_and_is_named(record, tmp_path):

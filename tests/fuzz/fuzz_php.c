@@ -1,4 +1,4 @@
-/* The input is a PHP process's memory, and also a code record. It ends with the registers. */
+/* The input is PHP's file, a code record, and a process's memory that ends with its registers. */
 #include "fuzz.h"
 #include "unit/fake_walk.h"
 #include "unit/php_fixture.h"
@@ -27,12 +27,23 @@ static void walk_memory(struct walk *walk, struct description *description)
 	}
 }
 
+static void inspect(const uint8_t *data, size_t size)
+{
+	AUTO(fd_release) int fd = fuzz_file(data, size);
+	AUTO(elf_file_release) struct elf_file *elf = NULL;
+	AUTO(error_release) struct error *err = elf_file_open(fd, &elf);
+
+	if (!err)
+		runtimes_inspect(elf, &(struct runtime_file){ 0 });
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO(description_release) struct description description = { 0 };
 	AUTO(php_fixture_release) struct php_fixture php;
 	uint16_t registers[REGISTERS] = { 0 };
 
+	inspect(data, size);
 	php_describe(NULL, (struct script_frame){ .detail = size }, cursor_over(data, size),
 		     &description);
 	php_fixture_build(&php, "", "");
@@ -61,7 +72,10 @@ void fuzz_write_seeds(void)
 				       .name = { .length = 1, .words = { 'f' } },
 				       .file = { .length = PHP_TEXT_BYTES + 1, .words = { '/' } } };
 	AUTO(php_fixture_release) struct php_fixture php;
+	AUTO(fixture_release) struct elf_fixture file = { 0 };
 
+	php_fixture_file(&file, "8.2.1");
+	fuzz_seed(file.bytes.bytes, file.bytes.size);
 	fuzz_seed(&code, sizeof(code));
 	php_fixture_build(&php, "total", "/srv/cart.php");
 	fuzz_seed(php.process.memory.bytes, php.process.memory.size);

@@ -1,5 +1,7 @@
 #include "php_fixture.h"
 
+#include "base/memory.h"
+
 enum {
 	FIRST_LINE = 10,
 	OPLINES = 3,
@@ -9,7 +11,8 @@ enum {
 static uint64_t place_text(struct fake_process *process, const char *text)
 {
 	const struct php_text header = { .length = text ? strlen(text) : 0 };
-	uint64_t address = fake_place(process, NULL, offsetof(struct php_text, words) + header.length);
+	uint64_t address =
+		fake_place(process, NULL, offsetof(struct php_text, words) + header.length);
 
 	fake_write(process, address, &header, offsetof(struct php_text, words));
 	fake_write(process, address + offsetof(struct php_text, words), text ?: "", header.length);
@@ -96,4 +99,29 @@ void php_fixture_delegate(struct php_fixture *fixture, unsigned count)
 	frame.call_info = PHP_CALL_IS_TOP | PHP_CALL_IS_GENERATOR;
 	frame.previous = fake_place(process, &placeholder, sizeof(placeholder));
 	fake_write(process, fixture->method_frame, &frame, sizeof(frame));
+}
+
+struct elf_file *php_fixture_file(struct elf_fixture *fixture, const char *version)
+{
+	/* The evaluator takes 24 bytes and branches to its cold part. zend_vm_kind() follows. */
+	static const struct cursor code = BYTES("\x53\x48\x83\xec\x10\x74\x19\xff\x27\xb8\x04\0\0\0"
+						"\xc3\x55\xff\xe3\x48\x31\xff\xe8");
+	static const struct fixture_fde functions[] = {
+		{ .address = FIXTURE_TEXT, .size = 9 },
+		{ .address = FIXTURE_TEXT + PHP_FIXTURE_COLD_PART, .size = 4 },
+	};
+	static const struct fixture_symbol symbols[] = {
+		{ .name = "execute_ex", .address = FIXTURE_TEXT },
+		{ .name = "zend_vm_kind", .address = FIXTURE_TEXT + 9 },
+		{ .name = "get_zend_version", .address = FIXTURE_TEXT + 9 },
+		{ .name = "executor_globals", .address = FIXTURE_TEXT + 0x80 },
+	};
+	AUTO(memory_release) char *header = string_format("X-Powered-By: PHP/%s", version);
+
+	fixture_add_text(fixture, code, 0x100);
+	fixture_add_section(fixture, ".rodata", SHT_PROGBITS,
+			    cursor_over(header, strlen(header) + 1));
+	fixture_add_eh_frame(fixture, functions, COUNT_OF(functions));
+	fixture_add_symbols(fixture, SHT_DYNSYM, symbols, COUNT_OF(symbols));
+	return fixture_finish(fixture);
 }

@@ -12,7 +12,7 @@
 #include "php_instructions.h"
 #include "runtimes/php/steps.h"
 
-#define FIXTURE(name)                                     \
+#define FIXTURE(name)                                      \
 	AUTO(php_fixture_release) struct php_fixture name; \
 	php_fixture_build(&(name), "total", "/srv/cart.php")
 #define WHOLE "md5:0;Cart::total (cart.php):11;{main} (index.php):11;|"
@@ -70,8 +70,8 @@ static void another_function_at_the_same_addresses_has_its_own_name(void **state
 	struct walk *walk = begin(&fixture);
 
 	expect_stack(walk, UNWIND_WHOLE, WHOLE);
-	fake_write(&fixture.process, fixture.method_name + offsetof(struct php_text, words), "count",
-		   5);
+	fake_write(&fixture.process, fixture.method_name + offsetof(struct php_text, words),
+		   "count", 5);
 	/* The next sample, with this CPU's cache as the last has left it. */
 	*php_work(walk) = (struct php_work){ 0 };
 	side_stack_reset(walk);
@@ -118,7 +118,8 @@ static void a_thread_safe_build_has_each_threads_own_globals(void **state)
 static void the_place_of_thread_local_storage_is_read_from_its_getter(void **state)
 {
 	static const uint8_t executable[PHP_GETTER_BYTES] = "\x48\xc7\xc0\xf8\xff\xff\xff\xc3";
-	static const uint8_t library[PHP_GETTER_BYTES] = "\xf3\x0f\x1e\xfa\x48\x8b\x05\x10\0\0\0\xc3";
+	static const uint8_t library[PHP_GETTER_BYTES] =
+		"\xf3\x0f\x1e\xfa\x48\x8b\x05\x10\0\0\0\xc3";
 	static const uint8_t musl[PHP_GETTER_BYTES] = "\x31\xc0\xc3\x48\x8b\x05\x10";
 	struct php_file file = { 0 };
 
@@ -234,6 +235,41 @@ static void generated_code_is_left_only_to_an_indirect_call(void **state)
 	}
 }
 
+static struct runtime_file inspect(const char *version)
+{
+	AUTO(fixture_release) struct elf_fixture fixture = { 0 };
+	struct runtime_file found;
+
+	runtimes_inspect(php_fixture_file(&fixture, version), &found);
+	assert_int_equal(found.id, RUNTIME_ID(php));
+	assert_string_equal(found.version, version);
+	return found;
+}
+
+static void a_stripped_file_gives_all_parts_of_its_evaluator(void **state)
+{
+	struct runtime_file found = inspect("8.3.1");
+	const struct php_file *file = RUNTIME_LAYOUT(found.layout, struct php_file);
+
+	assert_int_equal(found.evaluators[1].start - found.evaluators[0].start,
+			 PHP_FIXTURE_COLD_PART);
+	assert_int_equal(found.evaluators[2].end, 0);
+	assert_int_equal(file->evaluator_rule.offset, 32);
+	assert_int_not_equal(file->fiber_entry.size, 0);
+	assert_memory_equal(&file->layout, php_find_layout(8, 3), sizeof(file->layout));
+}
+
+static void only_versions_with_a_settled_layout_are_read(void **state)
+{
+	static const char *const known[] = { "8.1.2-1ubuntu2.14", "8.4.0RC1", "8.5.3-dev" };
+	static const char *const unknown[] = { "8.0.30", "8.10.0", "8.5.0beta2", "8.5.0-dev", "" };
+
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		assert_int_equal(inspect(known[i]).problem, 0);
+	for (size_t i = 0; i < COUNT_OF(unknown); i++)
+		assert_int_equal(inspect(unknown[i]).problem, PROBLEM_RUNTIME_VERSION);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -248,6 +284,8 @@ int main(void)
 		cmocka_unit_test(a_chain_that_is_broken_ends_no_group),
 		cmocka_unit_test(a_cycle_is_cut_at_the_limit),
 		cmocka_unit_test(generated_code_is_left_only_to_an_indirect_call),
+		cmocka_unit_test(a_stripped_file_gives_all_parts_of_its_evaluator),
+		cmocka_unit_test(only_versions_with_a_settled_layout_are_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

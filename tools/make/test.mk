@@ -26,7 +26,7 @@ test-build: all fuzz-build bench-build $(patsubst %.c,$(BUILD)/%,$(wildcard test
 
 # Outside CI: every listed version of every runtime, real programs, and the runtimes in the VM.
 test-runtimes:
-	@tools/setup build test
+	@tools/setup build test runtimes
 	@$(MAKE) $(PARALLEL_MAKE_FLAGS) all
 	@tools/as-root env PATH="$$PATH" STACKLOG_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 \
 		/usr/bin/python3 -m pytest --capture=no -m matrix

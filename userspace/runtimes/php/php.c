@@ -19,7 +19,7 @@ static void find_version(const struct elf_file *elf, char version[RUNTIME_VERSIO
 		uint64_t position = 0;
 		char text[ELF_MAX_STRING];
 
-		if (segment->type != PT_LOAD || segment->flags & PF_W ||
+		if (segment->type != PT_LOAD ||
 		    !elf_reader_find(&reader, VERSION_HEADER, strlen(VERSION_HEADER), &position))
 			continue;
 		elf_reader_string(&reader, position + strlen(VERSION_HEADER), text);
