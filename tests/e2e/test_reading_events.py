@@ -139,6 +139,11 @@ def test_a_timeline_shows_stalls_and_growth_but_no_idle_pool(store):
                      r"\[leaky \+40.0 MiB\]", text), text
 
 
+def test_a_pool_that_fills_up_again_is_no_stall(store):
+    steps = parsed(store, "timeline", "--step=2s", "--since", f"@{START + 24}", "--for=20s")
+    assert [step["stalled"] for step in steps["steps"]] == [{}] * 3 + [{"lock": 4}] * 5 + [{}] * 2
+
+
 def test_a_stall_shows_when_nothing_ran(store):
     assert "[disk 1.0, most in db" in store.run("timeline", "--comm=db").stdout
 

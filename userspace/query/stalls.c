@@ -98,8 +98,18 @@ static int ascending(const void *left, const void *right)
 	return COMPARE(*(const double *)left, *(const double *)right);
 }
 
+typedef ARRAY(double) level_list;
+
+/* The level of @rank among @steps, of which those that are not in the sorted @levels have none. */
+static double level_at(const level_list *levels, size_t steps, size_t rank)
+{
+	size_t zeros = steps - levels->count;
+
+	return levels->items && rank >= zeros ? levels->items[rank - zeros] : 0;
+}
+
 /*
- * The threads that usually wait in the @count cells of one stack: the lower quartile over the life
+ * The threads that usually wait in the @count cells of one stack: by the quartiles over the life
  * of its process. That began and ended within a step, so those two are left out. If no other
  * remains, nothing is known to be unusual.
  */
@@ -107,7 +117,7 @@ static double usual_threads(const struct builder *builder, const struct cell *ce
 {
 	const struct series_step *steps = builder->series->steps.items;
 	struct life life = builder->lives.items[cells->process];
-	AUTO(array_release) ARRAY(double) levels = { 0 };
+	AUTO(array_release) level_list levels = { 0 };
 	size_t recorded = builder->recorded_before[life.end - 1] -
 			  builder->recorded_before[MIN(life.first + 1, life.end - 1)];
 
@@ -118,13 +128,13 @@ static double usual_threads(const struct builder *builder, const struct cell *ce
 		    steps[cell->step].recorded_ms)
 			array_push(&levels, series_cores(&steps[cell->step], cell->weight));
 	}
-
-	size_t without_waits = recorded - levels.count, quartile = (recorded - 1) / 4;
-
-	if (quartile < without_waits || !levels.count)
-		return 0;
 	array_sort(&levels, ascending);
-	return levels.items[quartile - without_waits];
+
+	double lower = level_at(&levels, recorded, (recorded - 1) / 4);
+	double upper = level_at(&levels, recorded, recorded - 1 - (recorded - 1) / 4);
+
+	/* A pool dips while its threads are stuck elsewhere, and being full again is no stall. */
+	return upper <= 2 * lower ? upper : lower;
 }
 
 static void add_stack(struct builder *builder, const struct cell *cells, size_t count)
