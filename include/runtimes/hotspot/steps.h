@@ -134,8 +134,11 @@ UNWIND_INLINE int hotspot_unwind_stub(struct walk *walk)
 	return hotspot_add_frame(walk, frame) ? hotspot_leave_stub(walk) : UNWIND_TOO_DEEP;
 }
 
-UNWIND_INLINE int hotspot_unwind(struct walk *walk)
+WALK_FUNCTION int hotspot_unwind(struct walk *walk)
 {
+	if (!walk)
+		return WALK_DECLINES;
+
 	const struct hotspot_layout *layout = hotspot_layout(walk);
 	__u64 pc = walk->unwind.registers[REGISTER_PC];
 

@@ -31,8 +31,11 @@ WALK_FUNCTION int php_leave_pattern(struct walk *walk)
 							  : UNWIND_NO_TABLE;
 }
 
-UNWIND_INLINE int php_unwind(struct walk *walk)
+WALK_FUNCTION int php_unwind(struct walk *walk)
 {
+	if (!walk)
+		return WALK_DECLINES;
+
 	const struct php_file *file = php_file(walk);
 	__u64 pc = walk->unwind.registers[REGISTER_PC];
 

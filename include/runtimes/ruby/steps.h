@@ -24,8 +24,11 @@ UNWIND_INLINE int ruby_leave_generated_code(struct walk *walk)
 	return ruby_leave_yjit(walk);
 }
 
-UNWIND_INLINE int ruby_unwind(struct walk *walk)
+WALK_FUNCTION int ruby_unwind(struct walk *walk)
 {
+	if (!walk)
+		return WALK_DECLINES;
+
 	const struct ruby_file *file = ruby_file(walk);
 	struct ruby_work *work = ruby_work(walk);
 	__u64 address = unwind_address(&walk->unwind) - ruby_bias(walk);
