@@ -63,10 +63,17 @@ static bool problem_explains(const struct finding *finding)
 	}
 }
 
+static const struct advice jit_not_yet_read = {
+	"the agent had yet to read the runtime's files, or the code is not the runtime's",
+	"none for a program, or an agent, that has just started"
+};
+
 static struct advice advice_for_jit_names(const struct program *program)
 {
 	const struct jit_writer *runtime = program->runtime;
 
+	if (program->is_jit_read)
+		return jit_not_yet_read;
 	if (!runtime)
 		return (struct advice){
 			"no perf map or jitdump describes this code",
@@ -157,7 +164,8 @@ static struct advice advice_for_walk(const struct program *program, const struct
 				"none"
 			};
 		if (finding->kind == IMAGE_JIT)
-			return advice_for_jit_walk(program->runtime);
+			return program->is_jit_read ? jit_not_yet_read
+						    : advice_for_jit_walk(program->runtime);
 		return (struct advice){
 			finding->root == ROOT_UNREADABLE_STACK
 				? "the caller's frame was not in memory, or no rule led to it"

@@ -81,6 +81,8 @@ static void examine_sample(struct examination *exam, const struct sample *sample
 		program->runtime = program->runtime ?: exam->runtimes[function->image];
 		program->has_jit_names |= image->kind == IMAGE_JIT && function->name &&
 					  !is_runtime_image(profile, image);
+		program->is_jit_read |=
+			image->kind == IMAGE_JIT && is_runtime_image(profile, image);
 		if (image->problem == PROBLEM_RUNTIME_VERSION ||
 		    image->problem == PROBLEM_RUNTIME_BUILD)
 			unread = stack;

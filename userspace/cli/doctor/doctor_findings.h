@@ -26,6 +26,7 @@ struct program {
 	uint64_t samples, flawed;
 	const struct jit_writer *runtime; /* NULL unless it is a JIT that we know. */
 	bool has_jit_names;
+	bool is_jit_read; /* The agent reads its generated code, with no help from flags. */
 	ARRAY(struct finding) findings; /* The largest first. */
 };
 
