@@ -19,6 +19,8 @@
 /* From the first instruction of a prologue to the one that makes room for the frame. */
 #define HOTSPOT_MOST_PROLOGUE_BYTES 120
 #define HOTSPOT_OSR_PROLOGUE_BYTES 20
+/* From a barrier's first instruction to the end of those that restore registers. */
+#define HOTSPOT_MOST_RESTORE_BYTES 160
 
 /* How much of its frame a method has. */
 enum hotspot_shape {
@@ -102,6 +104,34 @@ UNWIND_INLINE bool x86_is_after_epilogue(const struct x86_code *code, __u64 size
 	       last == ((__u64)X86_POP_FP << 56 | added << 24 | X86_ADD_SP_32);
 }
 
+/*
+ * The slow path of a collector's barrier saves registers below the frame. It is running if the next
+ * change to the stack pointer gives room back, and is no epilogue's. Returns how much.
+ */
+WALK_FUNCTION int hotspot_find_borrowed_bytes(struct walk *walk)
+{
+	if (!walk)
+		return 0;
+
+	__u8 *code = (__u8 *)walk->code.words;
+
+	walk_read(walk, walk->unwind.registers[REGISTER_PC], code,
+		  HOTSPOT_MOST_RESTORE_BYTES + ARCH_WORD);
+
+	__u64 bytes = walk->code.words[0];
+
+	for (__u64 at = 0; at < HOTSPOT_MOST_RESTORE_BYTES; at++) {
+		if (x86_begins(bytes | X86_SHORT_OPERAND, X86_SUB_SP_8, 3))
+			break;
+		if (x86_begins(bytes, X86_ADD_SP_8, 3))
+			return (__u8)(bytes >> 32) == X86_POP_FP ? 0 : (__u8)(bytes >> 24);
+		if (x86_begins(bytes, X86_ADD_SP_32, 3))
+			return x86_ends(bytes, X86_POP_FP, 1) ? 0 : (__u16)(bytes >> 24);
+		bytes = bytes >> 8 | (__u64)code[at + ARCH_WORD] << 56;
+	}
+	return 0;
+}
+
 /* Also takes off the stack what the body has pushed for a moment. */
 WALK_FUNCTION int hotspot_find_body_shape(struct walk *walk)
 {
@@ -116,11 +146,13 @@ WALK_FUNCTION int hotspot_find_body_shape(struct walk *walk)
 		return HOTSPOT_ONLY_FP_PUSHED;
 	if (x86_is_after_epilogue(code, hotspot_frame_bytes(walk)))
 		return HOTSPOT_NO_FRAME;
-	if (registers[REGISTER_SP] % HOTSPOT_STACK_ALIGNMENT)
-		registers[REGISTER_SP] += ARCH_WORD;
-	else
-		registers[REGISTER_SP] += x86_pushed_argument_bytes(
-			x86_begins(next, X86_CALL, 1) ? x86_bytes_at(code, X86_CALL_BYTES) : next);
+
+	__u64 pushed = x86_pushed_argument_bytes(
+		x86_begins(next, X86_CALL, 1) ? x86_bytes_at(code, X86_CALL_BYTES) : next);
+
+	registers[REGISTER_SP] += hotspot_find_borrowed_bytes(walk);
+	registers[REGISTER_SP] +=
+		registers[REGISTER_SP] % HOTSPOT_STACK_ALIGNMENT ? ARCH_WORD : pushed;
 	return HOTSPOT_IN_BODY;
 }
 
@@ -152,9 +184,17 @@ WALK_FUNCTION int hotspot_distance_into_prologue(struct walk *walk)
 		       : -1;
 }
 
-/* The shape of the current blob's interrupted frame. */
+/* The shape of the current blob's frame. */
 UNWIND_INLINE enum hotspot_shape hotspot_find_shape(struct walk *walk)
 {
+	__u64 *sp = &walk->unwind.registers[REGISTER_SP];
+
+	if (!walk->unwind.interrupted) {
+		if (*sp != hotspot_work(walk)->java_caller_sp)
+			*sp += hotspot_find_borrowed_bytes(walk);
+		return HOTSPOT_IN_BODY;
+	}
+
 	int done = hotspot_distance_into_prologue(walk);
 
 	if (done < 0)

@@ -11,8 +11,8 @@
 #define X86_LEAVE 0xc9
 #define X86_CALL 0xe8
 #define X86_JUMP_IF 0x800f /* With a condition in the low four bits of its second byte. */
-#define X86_MOV_FP_SP 0xec8b48
-#define X86_MOV_R13_SP 0xec8b4c
+#define X86_MOV_FP_SP 0xec8b48ull
+#define X86_MOV_R13_SP 0xec8b4cull
 #define X86_LEA_R13_ABOVE_SP 0x08246c8d4cull
 #define X86_JUMP_CX 0xe1ff
 #define X86_CALL_R10 0xd2ff41
@@ -21,6 +21,7 @@
 #define X86_SUB_SP_32 0xec8148
 #define X86_ADD_SP_8 0xc48348
 #define X86_ADD_SP_32 0xc48148
+#define X86_SHORT_OPERAND 0x200      /* The bit that tells those for 8 from those for 32. */
 #define X86_CMP_SP_THREAD_8 0x673b49 /* R15 points to the thread. */
 #define X86_CMP_SP_THREAD_32 0xa73b49
 #define X86_MOV_SP_THREAD_32 0xa78b49

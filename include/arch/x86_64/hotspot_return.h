@@ -32,5 +32,6 @@ UNWIND_INLINE int hotspot_return(struct walk *walk, __u64 pc, __u64 sp)
 /* Only generated code calls a method, so any other address is a stale word of the stack. */
 UNWIND_INLINE int hotspot_return_to_java(struct walk *walk, __u64 pc, __u64 sp)
 {
+	hotspot_work(walk)->java_caller_sp = sp;
 	return hotspot_is_code(walk, pc) ? hotspot_return(walk, pc, sp) : UNWIND_OUTSIDE_CODE;
 }

@@ -13,6 +13,7 @@
 /* How many words a stub may push without setting the frame pointer. */
 #define HOTSPOT_MOST_PUSHED_WORDS 16
 #define HOTSPOT_CONTINUATION_ENTRY_BYTES 64
+#define HOTSPOT_CONTINUATION_PARENT 8
 #define HOTSPOT_MOST_STACK_ARGUMENT_BYTES 256
 
 /* The first eight characters of blobs' names. */
@@ -47,7 +48,7 @@ WALK_FUNCTION int hotspot_return_if_called(struct walk *walk, __u64 slot)
 	if (!walk)
 		return WALK_DECLINES;
 
-	__u64 pc = hotspot_stack_word(walk, slot);
+	__u64 pc = hotspot_stack_word(walk, slot), fp = hotspot_frame_pointer(walk);
 
 	if (!hotspot_is_code(walk, pc))
 		return WALK_DECLINES;
@@ -57,8 +58,8 @@ WALK_FUNCTION int hotspot_return_if_called(struct walk *walk, __u64 slot)
 
 	if (!hotspot_is_in_blob(walk, x86_call_target(code, pc)))
 		return WALK_DECLINES;
-	if (hotspot_frame_pointer(walk) == slot - ARCH_WORD)
-		hotspot_note_saved_frame_pointer(walk, slot - ARCH_WORD);
+	if (fp < slot && slot - fp <= HOTSPOT_LINK_BYTES)
+		hotspot_note_saved_frame_pointer(walk, fp);
 	return hotspot_return(walk, pc, slot + ARCH_WORD + pushed);
 }
 
@@ -113,6 +114,9 @@ UNWIND_INLINE int hotspot_leave_handwritten_stub(struct walk *walk)
 	bool is_near = fp - sp < HOTSPOT_MOST_STUB_FRAME_BYTES;
 	int outcome = is_near ? hotspot_return_if_called(walk, fp + ARCH_WORD) : WALK_DECLINES;
 
+	/* The barrier on entry to a method pushes a word before it sets the frame pointer. */
+	if (is_near && outcome == WALK_DECLINES)
+		outcome = hotspot_return_if_called(walk, fp + HOTSPOT_LINK_BYTES);
 	for (__u64 i = 0; outcome == WALK_DECLINES && i < HOTSPOT_MOST_PUSHED_WORDS; i++)
 		outcome = hotspot_return_if_called(walk, sp + i * ARCH_WORD);
 	if (outcome != WALK_DECLINES)
@@ -144,13 +148,19 @@ WALK_FUNCTION int hotspot_leave_runtime_stub(struct walk *walk, __u64 name)
 	return outcome;
 }
 
+/* A stub that does not has 0 or -1 there. */
+UNWIND_INLINE bool hotspot_states_frame_size(struct walk *walk)
+{
+	return hotspot_frame_bytes(walk) - 1 < HOTSPOT_MOST_FRAME_BYTES;
+}
+
 UNWIND_INLINE int hotspot_leave_stub(struct walk *walk)
 {
 	__u64 name = walk_read_word(walk, HOTSPOT_BLOB_FIELD(walk, name));
 	__u64 sp = walk->unwind.registers[REGISTER_SP];
 
 	if (!walk->unwind.interrupted) {
-		if (hotspot_frame_bytes(walk) - 1 < HOTSPOT_MOST_FRAME_BYTES)
+		if (hotspot_states_frame_size(walk))
 			return hotspot_leave_runtime_stub(walk, name);
 	} else if (name == HOTSPOT_VTABLE_STUBS || name == HOTSPOT_INLINE_CACHES) {
 		return hotspot_return_to_java(walk, hotspot_stack_word(walk, sp), sp + ARCH_WORD);
@@ -167,14 +177,14 @@ UNWIND_INLINE int hotspot_leave_stub(struct walk *walk)
  */
 UNWIND_INLINE bool hotspot_is_return_barrier(struct walk *walk)
 {
-	return !walk->unwind.interrupted && hotspot_layout(walk)->release >= 19 &&
+	return !walk->unwind.interrupted && !hotspot_states_frame_size(walk) &&
 	       x86_begins(walk_read_word(walk, walk->unwind.registers[REGISTER_PC]),
 			  X86_MOV_SP_THREAD_32, 3);
 }
 
 /*
  * Moves from a return barrier to the carrier's frames. Above the last frame's arguments lies that
- * of Continuation.enterSpecial(): a ContinuationEntry, which begins with a null parent, and the
+ * of Continuation.enterSpecial(): a ContinuationEntry, whose parent is null, and the
  * link.
  */
 WALK_FUNCTION int hotspot_leave_continuation(struct walk *walk)
@@ -189,7 +199,7 @@ WALK_FUNCTION int hotspot_leave_continuation(struct walk *walk)
 	for (__u64 at = 0; at <= HOTSPOT_MOST_STACK_ARGUMENT_BYTES; at += HOTSPOT_STACK_ALIGNMENT) {
 		__u64 fp = first + at + size;
 
-		if (hotspot_stack_word(walk, first + at))
+		if (hotspot_stack_word(walk, first + at + HOTSPOT_CONTINUATION_PARENT))
 			continue;
 
 		__u64 pc = hotspot_stack_word(walk, fp + ARCH_WORD);

@@ -7,8 +7,7 @@ enum hotspot_frame_kind {
 	HOTSPOT_UNKNOWN,
 	/* The code is a Method. The position is the low bits of a bytecode's address. */
 	HOTSPOT_INTERPRETED,
-	/* The code is an nmethod. The position is the end of a call, or a byte of an instruction.
-	 */
+	/* The code is an nmethod. The position is the offset of the pc in it. */
 	HOTSPOT_COMPILED,
 	HOTSPOT_STUB,   /* The code is any other blob. */
 	HOTSPOT_FROZEN, /* It stands for frames of a virtual thread that are still in the heap. */

@@ -103,7 +103,7 @@ WALK_FUNCTION int hotspot_unwind_compiled(struct walk *walk, enum hotspot_shape 
 		return UNWIND_UNREADABLE_STACK;
 
 	const struct hotspot_blob *blob = &hotspot_work(walk)->blob;
-	__u64 pc = hotspot_original_pc(walk) + walk->unwind.interrupted;
+	__u64 pc = hotspot_original_pc(walk);
 	const struct hotspot_frame frame = {
 		.kind = HOTSPOT_COMPILED,
 		.code = blob->address,
@@ -154,6 +154,5 @@ WALK_FUNCTION int hotspot_unwind(struct walk *walk)
 	}
 	if (!hotspot_blob_is_method(layout, &hotspot_work(walk)->blob))
 		return hotspot_unwind_stub(walk);
-	return hotspot_unwind_compiled(walk, walk->unwind.interrupted ? hotspot_find_shape(walk)
-								      : HOTSPOT_IN_BODY);
+	return hotspot_unwind_compiled(walk, hotspot_find_shape(walk));
 }

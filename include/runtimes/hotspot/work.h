@@ -10,6 +10,7 @@
 struct hotspot_work {
 	struct hotspot_blob blob; /* The last that was found. */
 	__u64 blob_size;
+	__u64 java_caller_sp; /* That of the last method's caller. */
 	__u64 epoch; /* One more than the count of garbage collections, once that has been read. */
 };
 

@@ -1,13 +1,10 @@
-/*
- * Says which methods a frame of the JVM stands for. A compiled method has a PcDesc for the end of
- * each call and for each safepoint. That leads to a chain of scopes, one for each inlined method.
- */
+/* Says which methods a frame of the JVM stands for, if they are still where it saw them. */
 #include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/numbers.h"
+#include "runtimes/hotspot/pc_descs.h"
 
 enum {
 	MOST_STUB_NAME_BYTES = 128,
-	NO_SCOPE = 0,
 };
 
 static bool describe_interpreted(struct target *target, struct hotspot_frame frame,
@@ -56,16 +53,6 @@ static bool describe_stub(struct target *target, struct hotspot_frame frame,
 	return true;
 }
 
-/* The address of PcDescs or scopes, which JDK 23 moved out of the blob. */
-static uint64_t find_debug_data(const struct hotspot_layout *layout,
-				const struct hotspot_blob *blob, struct hotspot_field field)
-{
-	if (!layout->blob.immutable_data.size)
-		return hotspot_blob_place(blob, field);
-	return hotspot_blob_field(blob, layout->blob.immutable_data) +
-	       hotspot_blob_field(blob, field);
-}
-
 /* The array of the Methods that scopes refer to. JDK 25 keeps it apart, after the relocations. */
 static uint64_t find_metadata(const struct hotspot_layout *layout, const struct hotspot_blob *blob)
 {
@@ -77,38 +64,15 @@ static uint64_t find_metadata(const struct hotspot_layout *layout, const struct 
 	return place + (fields->immutable_data.size ? hotspot_blob_field(blob, fields->data) : 0);
 }
 
-/* The scope of the first PcDesc at or after @pc, which describes the code that leads up to it. */
-static uint32_t find_scope(struct target *target, const struct hotspot_blob *blob, uint64_t pc)
-{
-	const struct hotspot_layout *layout = target->layout;
-	uint64_t first = find_debug_data(layout, blob, layout->blob.pc_descs);
-	uint64_t size = layout->pc_desc_bytes ?: 1;
-	uint64_t count = (find_debug_data(layout, blob, layout->blob.pc_descs_end) - first) / size;
-	int64_t wanted = (int64_t)(pc - hotspot_blob_place(blob, layout->blob.code));
-	uint64_t low = 0;
-
-	for (uint64_t high = count; low < high;) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if ((int32_t)hotspot_read_field(target, first + middle * size,
-						layout->pc_desc_offset) < wanted)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < count ? hotspot_read_field(target, first + low * size, layout->pc_desc_scope)
-			   : NO_SCOPE;
-}
-
 /* A scope begins with its caller's, its method's number from 1, and its bytecode's index plus 1. */
 static bool describe_scopes(struct target *target, const struct hotspot_blob *blob, uint32_t scope,
 			    struct description *out)
 {
 	const struct hotspot_layout *layout = target->layout;
-	uint64_t scopes = find_debug_data(layout, blob, layout->blob.scopes);
+	uint64_t scopes = hotspot_find_debug_data(layout, blob, layout->blob.scopes);
 	uint64_t metadata = find_metadata(layout, blob);
 
-	for (int depth = 0; depth < DESCRIPTION_MOST_FRAMES && scope != NO_SCOPE; depth++) {
+	for (int depth = 0; depth < DESCRIPTION_MOST_FRAMES && scope != HOTSPOT_NO_SCOPE; depth++) {
 		uint64_t next = scopes + scope;
 
 		scope = hotspot_read_number(target, &next);
@@ -121,7 +85,7 @@ static bool describe_scopes(struct target *target, const struct hotspot_blob *bl
 		if (!hotspot_method_describe(target, &method, bytecode, out))
 			return false;
 	}
-	return scope == NO_SCOPE;
+	return scope == HOTSPOT_NO_SCOPE;
 }
 
 static bool describe_compiled(struct target *target, struct hotspot_frame frame,
@@ -135,10 +99,10 @@ static bool describe_compiled(struct target *target, struct hotspot_frame frame,
 		return false;
 
 	uint32_t scope = frame.position == HOTSPOT_NO_POSITION
-				 ? NO_SCOPE
-				 : find_scope(target, &blob, frame.code + frame.position);
+				 ? HOTSPOT_NO_SCOPE
+				 : hotspot_find_scope(target, &blob, frame.code + frame.position);
 
-	if (scope != NO_SCOPE)
+	if (scope != HOTSPOT_NO_SCOPE)
 		return describe_scopes(target, &blob, scope, out);
 
 	const struct hotspot_method method =
