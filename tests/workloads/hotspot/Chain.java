@@ -8,8 +8,8 @@ public class Chain {
 
     static long inner(long value) {
         // JDK 8 keeps no record of where it is in a loop that counts with an int.
-        for (long i = 0; i < 20000; i++)
-            value = value * 6364136223846793005L + (value >>> 29) + i; // The hot line.
+        for (long i = 0; i < 20000; i++) // The loop.
+            value = value * 6364136223846793005L + (value >>> 29) + i; // The loop's body.
         return value;
     }
 
