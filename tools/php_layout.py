@@ -15,6 +15,7 @@ INCLUDE = Path(__file__).resolve().parents[1] / "include"
 
 FIELDS = {
     "globals_frame": "zend_executor_globals, current_execute_data",
+    "globals_bailout": "zend_executor_globals, bailout",
     "function_handler": "zend_internal_function, handler",
     "function_opcode_count": "zend_op_array, last",
     "function_opcodes": "zend_op_array, opcodes",

@@ -46,10 +46,12 @@ void php_fixture_build(struct php_fixture *fixture, const char *method, const ch
 
 	*fixture = (struct php_fixture){ .file.layout = *php_find_layout(8, 2) };
 
-	uint64_t current = fake_place(process, NULL, sizeof(current));
+	const struct php_layout *layout = &fixture->file.layout;
+	uint64_t globals = fake_place(process, NULL, layout->globals_frame + sizeof(globals));
 	uint64_t class = fake_place(process, NULL, PHP_CLASS_NAME + sizeof(class));
 
-	fixture->file.globals.address = current - fixture->file.layout.globals_frame;
+	fixture->file.globals.address = globals;
+	fake_write_u64(process, globals + layout->globals_bailout, FAKE_BASE);
 	fake_write_u64(process, class + PHP_CLASS_NAME, place_text(process, "Cart"));
 	fixture->method_name = place_text(process, method);
 	fixture->top_frame = place_call(fixture, (struct php_frame){ .call_info = PHP_CALL_IS_TOP },
@@ -60,7 +62,7 @@ void php_fixture_build(struct php_fixture *fixture, const char *method, const ch
 	fixture->internal_frame =
 		place_call(fixture, (struct php_frame){ .previous = fixture->method_frame },
 			   (struct php_function){ .name = place_text(process, "md5") }, NULL);
-	fake_write_u64(process, current, fixture->internal_frame);
+	fake_write_u64(process, globals + layout->globals_frame, fixture->internal_frame);
 }
 
 void php_fixture_release(struct php_fixture *fixture)

@@ -91,6 +91,15 @@ static void a_long_name_keeps_its_start_and_a_long_path_its_end(void **state)
 	expect_stack(begin(&fixture), UNWIND_WHOLE, expected);
 }
 
+static void a_thread_whose_stack_is_elsewhere_gets_no_frames(void **state)
+{
+	FIXTURE(fixture);
+	struct walk *walk = begin(&fixture);
+
+	walk->unwind.registers[REGISTER_SP] = 8 << 20;
+	expect_stack(walk, WALK_DECLINES, "");
+}
+
 static void a_thread_safe_build_has_each_threads_own_globals(void **state)
 {
 	FIXTURE(fixture);
@@ -276,6 +285,7 @@ int main(void)
 		cmocka_unit_test(a_function_is_named_and_is_announced_once),
 		cmocka_unit_test(another_function_at_the_same_addresses_has_its_own_name),
 		cmocka_unit_test(a_long_name_keeps_its_start_and_a_long_path_its_end),
+		cmocka_unit_test(a_thread_whose_stack_is_elsewhere_gets_no_frames),
 		cmocka_unit_test(a_thread_safe_build_has_each_threads_own_globals),
 		cmocka_unit_test(the_place_of_thread_local_storage_is_read_from_its_getter),
 		cmocka_unit_test(generators_that_yield_from_the_running_one_are_its_callers),

@@ -7,6 +7,7 @@
 /* Offsets into one minor version's structures. tools/php_layout.py prints them. */
 struct php_layout {
 	__u16 globals_frame;
+	__u16 globals_bailout;  /* Points to a jmp_buf on the stack that runs PHP. */
 	__u16 function_handler; /* Of an internal function. The next three are of a script's. */
 	__u16 function_opcode_count;
 	__u16 function_opcodes;

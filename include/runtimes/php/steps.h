@@ -9,6 +9,23 @@
 #include "runtimes/php/code.h"
 #include "runtimes/php/native.h"
 
+/* Less than the size of a thread's stack, so that the next thread's is further away. */
+#define PHP_FURTHEST_BAILOUT (1 << 20)
+
+/*
+ * Most builds have one set of globals, whatever other threads their extensions start. A walk that
+ * was cut short before any frame of PHP's file may be of such a thread.
+ */
+UNWIND_INLINE bool php_runs_on_this_stack(struct walk *walk, __u64 globals)
+{
+	if (walk->side.span_count)
+		return true;
+
+	__u64 bailout = walk_read_word(walk, globals + php_file(walk)->layout.globals_bailout);
+
+	return bailout - walk->unwind.registers[REGISTER_SP] < PHP_FURTHEST_BAILOUT;
+}
+
 WALK_FUNCTION int php_begin(struct walk *walk)
 {
 	if (!walk)
@@ -26,8 +43,9 @@ WALK_FUNCTION int php_begin(struct walk *walk)
 		globals = walk_read_word(walk, walk->thread_pointer + distance) +
 			  walk_read_word(walk, globals);
 	work->has_begun = true;
-	work->next_frame = walk_read_word(walk, globals + file->layout.globals_frame);
-	return work->next_frame && !work->is_switching_fibers ? UNWIND_CONTINUES : WALK_DECLINES;
+	if (!work->is_switching_fibers && php_runs_on_this_stack(walk, globals))
+		work->next_frame = walk_read_word(walk, globals + file->layout.globals_frame);
+	return work->next_frame ? UNWIND_CONTINUES : WALK_DECLINES;
 }
 
 UNWIND_INLINE bool php_is_own_opline(struct walk *walk, __u64 opline)
