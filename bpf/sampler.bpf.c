@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* The sampler: a program for each event, and those that keep the scope and check the kernel. */
 #include "events/cpu.h"
+#include "events/memory.h"
 #include "mappings/match.h"
 
 /* The kernel lends its tracing helpers only to programs with a licence that suits the GPL. */

@@ -78,7 +78,10 @@ const volatile struct sampler_settings settings;
 /* In a section of its own, it is a map that another object can be given. */
 struct sampler_state shared SEC(".data.shared");
 
-/* One for each CPU. A per-CPU map would allow only 32 KiB. The agent sets the sizes left out. */
+/*
+ * One for each CPU, and as many again for memory growth. A per-CPU map would allow only 32 KiB. The
+ * agent sets the sizes left out.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__type(key, __u32);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Time on a CPU: one sample for each tick of a CPU's clock that finds work in scope. */
+/* One sample for each period of a CPU's clock, or of another perf event, that finds work in scope.
+ */
 #pragma once
 
 #include "walk/sample.h"
@@ -26,7 +27,7 @@ int stacklog_sample(struct bpf_perf_event_data *context)
 	if (is_idle(task, arch_stack_pointer(&context->regs)))
 		return 0;
 
-	struct scratch *scratch = sample_begin(task, RECORD_EVENT_CPU, settings.period_ns);
+	struct scratch *scratch = sample_begin(task, RECORD_EVENT_CPU, settings.period);
 	long kernel_bytes = 0;
 
 	if (!scratch)

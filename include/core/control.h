@@ -17,7 +17,8 @@ struct sampler_settings {
 	__u64 file_seed; /* Secret, so that no one can craft two files with one id. */
 	__u64 boot_seed;
 	__u64 ring_bytes;
-	__u64 period_ns;
+	__u64 period; /* Of the perf event. */
+	__u64 page_bytes;
 	__u64 scope_cgroup; /* Its id. */
 	__u32 scope;
 	__u32 frame_pointers_only;

@@ -57,8 +57,11 @@ struct thread_record {
 
 /* What made the sampler take a sample. */
 enum record_event {
-	RECORD_EVENT_CPU,  /* Its weight is in nanoseconds. */
+	RECORD_EVENT_CPU,  /* The perf event: its weight is its period, in nanoseconds for a clock.
+			    */
 	RECORD_EVENT_WAIT, /* A struct visit_record comes before it. */
+	RECORD_EVENT_MEMORY, /* Its weight is in bytes. Its records number the CPUs on from the
+				visitor's. */
 	RECORD_EVENTS,
 };
 

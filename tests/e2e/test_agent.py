@@ -100,7 +100,7 @@ def test_the_shipped_file_has_every_setting_and_each_is_valid(tmp_path, target):
     usage = run(STACKLOGD, "--usage").stdout.split("[--")[1:]
     flags = {flag.split("]")[0].split("=")[0] for flag in usage}
     assert keys == flags - {"config", "duration", "pid", "descendants", "reload", "help", "usage",
-                            "version"}
+                            "version", "event", "period"}
     manual = (ROOT / "docs/deployment.md").read_text()
     assert [key for key in keys if f"| `{key}` |" not in manual] == []
     (tmp_path / "all.conf").write_text("\n".join(settings))

@@ -1,4 +1,5 @@
 """Measures stacklog beside perf, bpftrace and the floor. docs/performance.md has the method."""
+import memory_cost
 import reading_cost
 import recording_cost
 import runtime_cost
@@ -17,6 +18,7 @@ if __name__ == "__main__":
         "storm": recording_cost.storm,
         "size": recording_cost.size,
         "steady": recording_cost.steady,
+        "growth": memory_cost.growth,
         "start": sampling_cost.start,
         "report": reading_cost.report,
         "day": reading_cost.day,

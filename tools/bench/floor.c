@@ -42,7 +42,8 @@ static struct error *sample(struct floor_bpf *bpf, const char *cgroup, int64_t f
 		return error_os(errno, "loading the floor");
 
 	struct events_options options = { .program = bpf_program__fd(bpf->progs.floor_sample),
-					  .period_ns = NS_PER_SECOND / frequency };
+					  .kind = default_perf_event,
+					  .period = NS_PER_SECOND / frequency };
 
 	struct error *err = events_open(&options, &events);
 	if (err)

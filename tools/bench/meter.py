@@ -3,7 +3,7 @@ import ctypes
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 BPF_STATS_RUN_TIME = 0
@@ -15,10 +15,22 @@ MAPPING = re.compile(
     re.MULTILINE)
 
 
+_timing_descriptors: list[int] = []
+
+
 def enable_bpf_time() -> None:
     """The kernel times BPF programs while the descriptor is open, which is until we exit."""
-    if ctypes.CDLL("libbpf.so.1").bpf_enable_stats(BPF_STATS_RUN_TIME) < 0:
+    _timing_descriptors.append(ctypes.CDLL("libbpf.so.1").bpf_enable_stats(BPF_STATS_RUN_TIME))
+    if _timing_descriptors[-1] < 0:
         raise SystemExit("bench: cannot time BPF programs; run as root")
+
+
+@contextmanager
+def without_bpf_time() -> Iterator[None]:
+    """For a program that runs so often and so briefly that timing it would be most of its cost."""
+    os.close(_timing_descriptors.pop())
+    yield
+    enable_bpf_time()
 
 
 def descriptors(pid: int) -> Iterator[tuple[Path, str]]:

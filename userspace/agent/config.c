@@ -23,6 +23,9 @@ enum key {
 	KEY_PID = 'p',
 	KEY_STORE = 0x100,
 	KEY_WAIT_FREQUENCY,
+	KEY_MEMORY_GROWTH,
+	KEY_EVENT,
+	KEY_PERIOD,
 	KEY_DURATION,
 	KEY_DESCENDANTS,
 	KEY_CGROUP,
@@ -50,6 +53,12 @@ const struct argp_option config_options[] = {
 	{ "wait-frequency", KEY_WAIT_FREQUENCY, "HZ", 0,
 	  "Visits a second to every thread, to record what it waits for; 0 is off (default: 1 for "
 	  "the service, 0 for record)" },
+	{ "memory-growth", KEY_MEMORY_GROWTH, "yes|no", 0,
+	  "Record which stacks make processes grow (default: yes for the service, no for record)" },
+	{ "event", KEY_EVENT, "NAME", 0,
+	  "Sample this perf event in place of the CPU's clock, such as page-faults, "
+	  "context-switches or cycles" },
+	{ "period", KEY_PERIOD, "N", 0, "With --event, take one sample for this many of it" },
 	{ "duration", KEY_DURATION, "DURATION", 0, "Stop after this long" },
 	{ "pid", KEY_PID, "PID,...", 0,
 	  "Only these processes, with all their threads, until the last exits; repeatable" },
@@ -110,7 +119,9 @@ void config_init(struct config *config, bool is_service)
 	*config = (struct config){
 		.store = string_copy(store_default_path()),
 		.flush_ms = 5 * MS_PER_SECOND,
-		.capture = { .frequency = 49,
+		.capture = { .event = default_perf_event,
+			     .frequency = 49,
+			     .records_growth = is_service,
 			     .wait_frequency = is_service ? 1 : 0,
 			     .runtimes = ALL_RUNTIMES,
 			     .host = string_copy(host),
@@ -275,6 +286,12 @@ static struct error *set_value(struct config *config, int key, const char *value
 	case KEY_WAIT_FREQUENCY:
 		return quantity_parse_integer(value, 0, MOST_WAIT_FREQUENCY,
 					      &capture->wait_frequency);
+	case KEY_MEMORY_GROWTH:
+		return set_switch(&capture->records_growth, value);
+	case KEY_EVENT:
+		return perf_event_find(value, &capture->event);
+	case KEY_PERIOD:
+		return quantity_parse_integer(value, 1, INT64_C(1) << 40, &capture->period);
 	case KEY_DURATION:
 		return set_duration(&config->duration_ms, value, 1);
 	case KEY_PID:
@@ -354,4 +371,27 @@ struct error *config_set(struct config *config, int key, const char *value)
 	if (!err && value)
 		note_repeat(config, key, value);
 	return err;
+}
+
+struct error *config_check_event(struct config *config)
+{
+	const struct capture_settings *capture = &config->capture;
+	bool is_clock = perf_event_is_clock(capture->event);
+
+	if (is_clock && capture->period)
+		return error_usage("--period goes with an --event that is not a clock; --frequency "
+				   "sets how often %s is sampled",
+				   capture->event->name);
+	/* It comes as an NMI, which could wait for ever on a lock that the others hold. */
+	if (perf_event_is_hardware(capture->event) &&
+	    (capture->wait_frequency || capture->records_growth))
+		return error_usage("%s is a hardware event, and cannot be recorded with waits or "
+				   "memory growth; "
+				   "give --wait-frequency 0 --memory-growth no",
+				   capture->event->name);
+	if (!is_clock && was_given(config, KEY_FREQUENCY))
+		array_push(&config->overridden,
+			   string_format("frequency does not apply to %s; --period does",
+					 capture->event->name));
+	return NULL;
 }

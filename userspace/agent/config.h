@@ -19,7 +19,7 @@ struct config {
 	struct store_limits limits;
 	struct capture_settings capture;
 	ARRAY(struct given_setting) given; /* By the source that is being read. */
-	string_list overridden;            /* A note for each value that a repeat displaced. */
+	string_list overridden;            /* A note for each value that has no effect. */
 };
 
 /* The settings as flags. Each key is one that config_set() takes. */
@@ -34,5 +34,7 @@ const struct argp_option *config_option(int key);
 void config_end_source(struct config *config);
 /* @value is NULL for a flag that takes none. A bad value is a usage error. */
 struct error *config_set(struct config *config, int key, const char *value);
+/* Once all is set: refuses the settings that do not go with the event. */
+struct error *config_check_event(struct config *config);
 /* An error names the line and the key. */
 struct error *config_read_file(struct config *config, const char *path);

@@ -27,14 +27,14 @@ void machine_describe(const struct capture_settings *settings, struct stream *ou
 
 	*out = (struct stream){
 		.architecture = ARCH_NAME,
-		.event = "cpu-clock",
-		.event_kind = EVENT_CPU,
+		.event_kind = perf_event_is_clock(settings->event) ? EVENT_CPU : EVENT_OTHER,
 		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
 		.memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
-		.period = settings_period_ns(settings),
+		.period = settings_period(settings),
 		.boot_ms = clock_boot_wall_ms(),
 	};
 	uname(&name);
+	snprintf(out->event, sizeof(out->event), "%s", settings->event->name);
 	snprintf(out->host, sizeof(out->host), "%s", settings->host);
 	snprintf(out->kernel, sizeof(out->kernel), "%s", name.release);
 	read_processor(out->processor, sizeof(out->processor));

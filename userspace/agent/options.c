@@ -162,5 +162,5 @@ struct error *options_configure(const struct options *options, struct config *ou
 		err = error_usage("give only one of --pid, --cgroup and a command");
 	if (!err && out->capture.with_descendants && !out->capture.pids.count)
 		err = error_usage("--descendants goes with --pid; a command's are always recorded");
-	return err;
+	return err ?: config_check_event(out);
 }

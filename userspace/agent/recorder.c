@@ -21,7 +21,7 @@ struct recorder {
 	struct store_writer *writer;
 	struct capture *capture;
 	struct stream stream; /* Its boot_ms turns the monotonic clock into wall time. */
-	uint32_t wait_event;
+	uint32_t wait_event, growth_event;
 	uint64_t generation;
 	int64_t flushed_ms; /* Monotonic. */
 	_Atomic bool is_shut_out;
@@ -37,6 +37,12 @@ static void take_sample(void *context, struct sample sample)
 	sample.time_ms += recorder->stream.boot_ms;
 	store_writer_add(recorder->writer, &sample);
 	recorder->totals->samples += !sample.event;
+}
+
+static void take_growth(void *context, struct sample sample)
+{
+	sample.event = ((struct recorder *)context)->growth_event;
+	take_sample(context, sample);
 }
 
 static void take_span(void *context, struct span span)
@@ -85,7 +91,7 @@ static void note_outcome(void *context, struct store_outcome outcome)
 	recorder->is_shut_out = outcome.is_shut_out;
 }
 
-static struct error *add_events(struct recorder *recorder)
+static struct error *add_waits(struct recorder *recorder)
 {
 	int64_t frequency = recorder->config->capture.wait_frequency;
 
@@ -99,6 +105,18 @@ static struct error *add_events(struct recorder *recorder)
 	return store_writer_add_event(recorder->writer, &waits, &recorder->wait_event);
 }
 
+static struct error *add_events(struct recorder *recorder)
+{
+	static const struct event_type growth = { .name = "memory",
+						  .kind = EVENT_MEMORY,
+						  .period = 1 };
+	struct error *err = add_waits(recorder);
+
+	if (!err && recorder->config->capture.records_growth)
+		err = store_writer_add_event(recorder->writer, &growth, &recorder->growth_event);
+	return err;
+}
+
 struct error *recorder_start(const struct config *config, struct cost *cost,
 			     struct recorder_totals *totals, struct recorder **out)
 {
@@ -106,6 +124,7 @@ struct error *recorder_start(const struct config *config, struct cost *cost,
 	struct capture_sink sink = {
 		.context = recorder,
 		.sample = take_sample,
+		.growth = take_growth,
 		.late_name = take_late_name,
 		.spans = { .context = recorder, .add = take_span, .end = end_span },
 	};

@@ -38,8 +38,8 @@ struct capture {
 	struct name_sources sources;
 	struct backlog *backlog;
 	struct namer *namer;
-	struct attachments *attachments; /* For each CPU, and then for visits. */
-	uint32_t cpus;
+	struct attachments *attachments; /* For each CPU, for visits, then for each CPU's growth. */
+	uint32_t cpus, attachment_count;
 	uint32_t records_left;
 	int64_t started_ms, next_upkeep_ms;
 	bool upkeep_failed, has_checked_kallsyms;
@@ -108,13 +108,17 @@ static void deliver(void *context, const struct raw_sample *raw)
 		.weight = raw->record->weight,
 		.count = 1,
 		.cpu = raw->record->cpu,
-		.event = raw->record->event,
 	};
 
 	sample.thread = namer_thread(capture->namer, &raw->record->thread);
 	sample.stack = namer_stack(capture->namer, raw);
 	capture->counters[SAMPLES_DEFERRED] += raw->was_deferred;
-	capture->sink.sample(capture->sink.context, sample);
+	if (raw->record->event == RECORD_EVENT_MEMORY) {
+		sample.cpu -= capture->cpus + 1;
+		capture->sink.growth(capture->sink.context, sample);
+	} else {
+		capture->sink.sample(capture->sink.context, sample);
+	}
 }
 
 static struct cursor copied(const struct attachments *attachments, enum page_use use)
@@ -128,7 +132,7 @@ static bool take_sample(struct capture *capture, const struct sample_record *rec
 {
 	struct raw_sample sample;
 
-	if (!raw_sample_view(record, size, &sample) || record->cpu > capture->cpus)
+	if (!raw_sample_view(record, size, &sample) || record->cpu >= capture->attachment_count)
 		return false;
 
 	struct attachments *attachments = &capture->attachments[record->cpu];
@@ -174,7 +178,7 @@ static bool take_record(struct capture *capture, const void *record, size_t size
 	if (head->kind == RECORD_RUNTIME)
 		return take_runtime(capture, record, size);
 	if (head->kind != RECORD_FILE && head->kind != RECORD_CGROUP)
-		return head->cpu <= capture->cpus &&
+		return head->cpu < capture->attachment_count &&
 		       attachments_add(&capture->attachments[head->cpu], head, size);
 	if (!path_record_is_whole(record, size))
 		return false;
@@ -235,8 +239,10 @@ static struct error *open_events(struct capture *capture)
 {
 	struct events_options options = {
 		.program = sampler_program(capture->sampler),
-		.period_ns = settings_period_ns(capture->settings),
-		.includes_idle = settings_take_whole_machine(capture->settings),
+		.kind = capture->settings->event,
+		.period = settings_period(capture->settings),
+		.includes_idle = perf_event_is_clock(capture->settings->event) &&
+				 settings_take_whole_machine(capture->settings),
 		.poll_fd = capture->poll_fd,
 		.symbols = capture->sources.kernel,
 	};
@@ -274,10 +280,15 @@ struct error *capture_start(const struct capture_settings *settings, struct capt
 	capture->started_ms = clock_monotonic_ms();
 	if (!err)
 		err = open_events(capture);
+	if (!err && settings->records_growth)
+		err = sampler_start_growth(capture->sampler);
 	if (err)
 		return err;
 	capture->cpus = libbpf_num_possible_cpus();
-	capture->attachments = memory_allocate(capture->cpus + 1, sizeof(*capture->attachments));
+	capture->attachment_count =
+		capture->cpus + 1 + (settings->records_growth ? capture->cpus : 0);
+	capture->attachments =
+		memory_allocate(capture->attachment_count, sizeof(*capture->attachments));
 	capture->next_upkeep_ms = clock_monotonic_ms() + UPKEEP_MS;
 	*out = TAKE(capture);
 	return NULL;
@@ -298,7 +309,7 @@ void capture_destroy(struct capture *capture)
 	jit_names_destroy(capture->sources.jit);
 	kallsyms_destroy(capture->sources.kernel);
 	sampler_destroy(capture->sampler);
-	for (uint32_t cpu = 0; capture->attachments && cpu <= capture->cpus; cpu++)
+	for (uint32_t cpu = 0; cpu < capture->attachment_count; cpu++)
 		attachments_release(&capture->attachments[cpu]);
 	free(capture->attachments);
 	fd_release(&capture->poll_fd);
@@ -387,6 +398,7 @@ int64_t capture_started_ms(const struct capture *capture)
 int64_t capture_finish(struct capture *capture)
 {
 	events_stop(capture->events);
+	sampler_stop_growth(capture->sampler);
 	visits_destroy(TAKE(capture->visits));
 
 	int64_t stopped_ms = clock_monotonic_ms(), deadline_ms = stopped_ms + FINISH_FILES_MS;

@@ -11,6 +11,7 @@ struct capture_sink {
 	void *context;
 	/* The sample's time is still that of the monotonic clock. */
 	void (*sample)(void *context, struct sample sample);
+	void (*growth)(void *context, struct sample sample); /* Likewise, weighed in bytes. */
 	void (*late_name)(void *context, const struct late_name *name);
 	struct span_sink spans;
 };

@@ -70,15 +70,16 @@ static uint64_t tick_ns(void)
  */
 static struct error *event_open(struct events *events, int cpu)
 {
+	const struct perf_event_kind *kind = events->options.kind;
 	struct perf_event_attr attributes = {
-		.type = PERF_TYPE_SOFTWARE,
+		.type = kind->type,
 		.size = sizeof(attributes),
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = events->options.period_ns,
+		.config = kind->config,
+		.sample_period = events->options.period,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 		.disabled = 1,
 		.ksymbol = 1,
-		.exclude_idle = !events->options.includes_idle,
+		.exclude_idle = perf_event_is_clock(kind) && !events->options.includes_idle,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = 1,
@@ -87,6 +88,12 @@ static struct error *event_open(struct events *events, int cpu)
 	AUTO(fd_release)
 	int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
+	if (fd < 0 && perf_event_is_hardware(kind) && (errno == ENOENT || errno == EOPNOTSUPP))
+		return error_new("this machine has no hardware counter for %s that can be sampled, "
+				 "as is usual "
+				 "in a virtual machine; software events such as cpu-clock and "
+				 "page-faults work",
+				 kind->name);
 	if (fd < 0)
 		return errno == ENODEV ? NULL
 				       : error_os(errno, "opening a perf event on CPU %d", cpu);
@@ -258,7 +265,7 @@ static void ration_wakeups(struct events *events)
 	if (now_ms >= events->refill_ms) {
 		events->refill_ms = now_ms + MS_PER_SECOND;
 		events->wakeups_left =
-			1 + NS_PER_SECOND / (int64_t)events->options.period_ns / PERIODS_PER_WAKEUP;
+			1 + NS_PER_SECOND / (int64_t)events->options.period / PERIODS_PER_WAKEUP;
 	}
 	if (events->is_watched == (events->wakeups_left > 0))
 		return;
@@ -276,15 +283,18 @@ uint64_t events_end_drain(struct events *events)
 
 		/* Setting the period starts a throttled event again, and clears its count. */
 		if (events->options.includes_idle && throttling_is_needless(&event->throttling))
-			ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &events->options.period_ns);
+			ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &events->options.period);
 		events->lost_ns += event->throttling.lost_ns;
 		event->throttling.lost_ns = 0;
 	}
 	if (events->options.includes_idle)
 		ration_wakeups(events);
 
-	uint64_t lost = events->lost_ns / events->options.period_ns;
+	/* How often another event would have fired is unknown, but it was at least once a tick. */
+	uint64_t sample_ns =
+		perf_event_is_clock(events->options.kind) ? events->options.period : tick_ns();
+	uint64_t lost = events->lost_ns / sample_ns;
 
-	events->lost_ns %= events->options.period_ns;
+	events->lost_ns %= sample_ns;
 	return lost;
 }

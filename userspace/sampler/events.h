@@ -4,12 +4,14 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "sampler/perf_events.h"
 #include "symbols/kallsyms.h"
 
 struct events_options {
 	int program;
-	uint64_t period_ns;
-	bool includes_idle; /* Softirq work on an idle CPU is in scope. */
+	const struct perf_event_kind *kind;
+	uint64_t period;
+	bool includes_idle; /* Softirq work on an idle CPU is in scope. Only for a clock. */
 	int poll_fd;        /* An epoll, which is made readable when an event needs restarting. */
 	struct kallsyms *symbols; /* Is told of kernel code that comes or goes. */
 };

@@ -25,6 +25,8 @@ enum {
 	MOST_RING_BYTES = 64 << 20,
 	/* That are running when a recording starts. Those that come later have no limit. */
 	MOST_DESCENDANTS = 16384,
+	/* What the ring is sized for when samples come as often as an event does. */
+	COUNTED_EVENT_HZ = 4000,
 	CHECK_ATTEMPTS = 100,
 	LRU_ENTRIES_PER_CPU = 128,
 };
@@ -96,8 +98,10 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 
 	*fixed = (struct sampler_settings){
 		.boot_seed = XXH3_64bits(boot.bytes, boot.size),
-		.ring_bytes = ring_size(settings->frequency),
-		.period_ns = settings_period_ns(settings),
+		.ring_bytes = ring_size(perf_event_is_clock(settings->event) ? settings->frequency
+									     : COUNTED_EVENT_HZ),
+		.period = settings_period(settings),
+		.page_bytes = getpagesize(),
 		.scope = scope_of(settings),
 		.frame_pointers_only = settings->frame_pointers_only,
 		.copy_environment = settings->label_variables.count > 0,
@@ -109,7 +113,8 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 	sampler->arena_lines = settings->frame_pointers_only
 				       ? 1
 				       : settings->table_bytes / sizeof(struct arena_line);
-	bpf_map__set_max_entries(bpf->maps.scratches, libbpf_num_possible_cpus());
+	bpf_map__set_max_entries(bpf->maps.scratches,
+				 fixed->visitor_cpu * (1 + settings->records_growth));
 	bpf_map__set_max_entries(bpf->maps.ring, fixed->ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.arena, sampler->arena_lines);
 	make_room_for_cpus(bpf->maps.seen);
@@ -119,6 +124,7 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 					 (settings->with_descendants ? MOST_DESCENDANTS : 1));
 	bpf_program__set_autoload(bpf->progs.stacklog_fork,
 				  fixed->scope == SCOPE_COMMAND || settings->with_descendants);
+	bpf_program__set_autoload(bpf->progs.stacklog_growth, settings->records_growth);
 	return settings->cgroup ? find_cgroup(settings->cgroup, &fixed->scope_cgroup) : NULL;
 }
 
@@ -266,6 +272,22 @@ void sampler_destroy(struct sampler *sampler)
 int sampler_program(const struct sampler *sampler)
 {
 	return bpf_program__fd(sampler->bpf->progs.stacklog_sample);
+}
+
+struct error *sampler_start_growth(struct sampler *sampler)
+{
+	struct sampler_bpf *bpf = sampler->bpf;
+
+	bpf->links.stacklog_growth = bpf_program__attach(bpf->progs.stacklog_growth);
+	if (!bpf->links.stacklog_growth)
+		return error_remedy(error_os(errno, "following the growth of memory"),
+				    "record with --memory-growth no");
+	return NULL;
+}
+
+void sampler_stop_growth(struct sampler *sampler)
+{
+	bpf_link__destroy(TAKE(sampler->bpf->links.stacklog_growth));
 }
 
 int sampler_file_matcher(const struct sampler *sampler)

@@ -20,6 +20,9 @@ void sampler_destroy(struct sampler *sampler);
 DEFINE_RELEASE(sampler, sampler_destroy)
 
 int sampler_program(const struct sampler *sampler);
+/* Only if the settings asked for memory growth. It can be stopped in any case. */
+struct error *sampler_start_growth(struct sampler *sampler);
+void sampler_stop_growth(struct sampler *sampler);
 /* The program that file_match() runs. */
 int sampler_file_matcher(const struct sampler *sampler);
 /* For another object that is to share its maps and settings. */

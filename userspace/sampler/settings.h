@@ -5,12 +5,16 @@
 #include <stdint.h>
 
 #include "base/array.h"
+#include "sampler/perf_events.h"
 #include "sampler/process_tree.h"
 
 typedef ARRAY(char *) string_list;
 
 struct capture_settings {
-	int64_t frequency;
+	const struct perf_event_kind *event;
+	int64_t frequency; /* If the event is a clock. */
+	int64_t period;    /* If it is not. 0 for its default. */
+	bool records_growth;
 	int64_t wait_frequency; /* Of visits to every thread. 0 for none. */
 	/* At most one of these three narrows the scope from the whole machine. */
 	int64_t command_pid; /* A child that has not begun its work: it and its descendants. */
@@ -35,9 +39,12 @@ static inline uint32_t settings_runtimes(const struct capture_settings *settings
 	return settings->runtimes & ~settings->skipped_runtimes;
 }
 
-static inline uint64_t settings_period_ns(const struct capture_settings *settings)
+/* The weight of a sample of the event. */
+static inline uint64_t settings_period(const struct capture_settings *settings)
 {
-	return 1000000000 / settings->frequency;
+	if (perf_event_is_clock(settings->event))
+		return 1000000000 / settings->frequency;
+	return (uint64_t)settings->period ?: settings->event->period;
 }
 
 static inline bool settings_take_whole_machine(const struct capture_settings *settings)
