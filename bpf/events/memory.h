@@ -79,10 +79,11 @@ static __always_inline __s64 resident_pages(const void *mm)
 	const struct mm_struct___rss_6_1 *old = mm;
 	const struct mm_struct___rss *new = mm;
 
+	/* The verifier of 6.1 refuses a direct read from an array of a typedef. */
 	if (bpf_core_field_exists(old->rss_stat.count))
-		return old->rss_stat.count[RSS_FILE].counter +
-		       old->rss_stat.count[RSS_ANONYMOUS].counter +
-		       old->rss_stat.count[RSS_SHARED].counter;
+		return BPF_CORE_READ(old, rss_stat.count[RSS_FILE].counter) +
+		       BPF_CORE_READ(old, rss_stat.count[RSS_ANONYMOUS].counter) +
+		       BPF_CORE_READ(old, rss_stat.count[RSS_SHARED].counter);
 	return new->rss_stat[RSS_FILE].count + new->rss_stat[RSS_ANONYMOUS].count +
 	       new->rss_stat[RSS_SHARED].count;
 }
