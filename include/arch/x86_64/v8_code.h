@@ -51,6 +51,12 @@ UNWIND_INLINE __u16 v8_check_bytes(const struct v8_code_bytes *code, bool interr
 	return interrupted ? code->after : code->before[1] >> 56 | code->after << 8;
 }
 
+/* From V8 14, code that is given up is filled with int3, except where it has relocations. */
+UNWIND_INLINE bool v8_is_zapped(__u16 check_bytes)
+{
+	return (__u8)check_bytes == 0xcc || check_bytes >> 8 == 0xcc;
+}
+
 /* call *%rcx, and then mov -0x20(%rbp), %r12 and mov -0x24(%rbp), %r9d. */
 UNWIND_INLINE bool v8_returns_to_interpreter(const struct v8_code_bytes *code)
 {

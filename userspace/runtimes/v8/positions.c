@@ -85,8 +85,9 @@ bool v8_compiled_find(struct target *target, uint64_t place, struct v8_compiled 
 	const struct v8_layout *layout = target->layout;
 	uint64_t address = v8_address_of_place(place);
 	bool is_call = place & V8_PLACE_IS_CALL;
+	uint16_t bytes = target_u16(target, address);
 
-	if (v8_place_of_address(address, is_call, target_u16(target, address)) != place)
+	if (v8_place_of_address(address, is_call, bytes) != place && !v8_is_zapped(bytes))
 		return false;
 
 	uint64_t stream = find_stream(target, address);
@@ -225,7 +226,7 @@ struct v8_position v8_optimized_position(struct target *target, const struct v8_
 	/* Where the exits start is the element after the inlined calls. */
 	uint64_t exits = v8_array_element(target, compiled->data, layout->data_inlinings + 1);
 
-	if (compiled->is_call && compiled->offset + 1 >= exits >> V8_SMI_SHIFT)
+	if (exits && compiled->is_call && compiled->offset + 1 >= exits >> V8_SMI_SHIFT)
 		return v8_deopt_position(target, compiled);
 	return look_up(target, v8_object_field(target, compiled->code, layout->code_positions),
 		       compiled->offset);
