@@ -66,6 +66,10 @@ class Recording:
 
     def __init__(self, path, node, arguments):
         commands = {"warm-up": [SCRIPTS / "chain.js", 0.5], **arguments}
+        # Node.js 18 refuses to hear of Maglev.
+        if "--maglev" not in run(*node, "--v8-options").stdout:
+            commands = {name: [word for word in words if word not in ("--maglev", "--no-maglev")]
+                        for name, words in commands.items()}
         script = " && ".join(
             shlex.join(["sh", "-c", f'echo {name} $$; exec "$@"', "sh", *map(str, [*node, *words])])
             for name, words in commands.items())
@@ -98,7 +102,7 @@ def under(stacks, function):
 
 
 def assert_chain_is_named(stacks, seconds):
-    """Of chain.js. Samples that have no name or no root may be its too, so they count against it."""
+    """Of chain.js. Samples with no name or no root may be its too, so they count against it."""
     candidates = stacks.where(lambda stack: {"outer", UNNAMED} & set(functions(stack))
                               or "[truncated]" in stack.frames)
     assert candidates.samples > 0.7 * seconds * FREQUENCY

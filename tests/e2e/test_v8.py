@@ -215,7 +215,8 @@ def test_a_deleted_program_whose_builtins_are_copied_to_anonymous_memory(tmp_pat
     tiers = {tier: [*TIERS[tier], CHAIN, TIER_SECONDS] for tier in ["ignition", "sparkplug"]}
     with open(copy) as held:
         os.remove(copy)
-        recording = Recording(tmp_path / "store", [f"/proc/{os.getpid()}/fd/{held.fileno()}"], tiers)
+        node = f"/proc/{os.getpid()}/fd/{held.fileno()}"
+        recording = Recording(tmp_path / "store", [node], tiers)
     for tier in tiers:
         assert_chain_is_named(recording.stacks(tier), TIER_SECONDS)
 

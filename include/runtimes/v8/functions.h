@@ -69,9 +69,17 @@ WALK_FUNCTION int v8_recall_function(struct walk *walk, __u64 function)
 		return false;
 	work->known_function = function;
 	work->code_id = V8_CODE_NONE;
-	if (!v8_is_object(function) ||
-	    !v8_read_shared(walk, v8_field(walk, function, v8_layout(walk)->function_shared)))
+	if (!v8_is_object(function))
 		return false;
+
+	__u64 shared = v8_field(walk, function, v8_layout(walk)->function_shared);
+
+	if (!v8_read_shared(walk, shared)) {
+		/* A function whose page is swapped out must not vanish from the stack. */
+		if (v8_is_object(shared) || !v8_field(walk, function, 0))
+			work->code_id = CODE_UNREADABLE;
+		return false;
+	}
 	work->key = v8_function_key(walk);
 	work->code_id = code_cache_find(walk, work->key);
 	return work->code_id == CODE_UNREADABLE;

@@ -247,10 +247,15 @@ WALK_FUNCTION int v8_copy_function(struct walk *walk)
 	function->shared = v8_work(walk)->shared;
 	if (v8_type(walk, function->shared) != layout->shared_type)
 		return V8_CODE_NONE;
+
+	int scope_type = v8_type(walk, scope), script_type = v8_type(walk, script);
+
+	if (script_type == V8_NO_TYPE || (scope_type == V8_NO_TYPE && v8_is_object(scope)))
+		return V8_FUNCTION_UNREADABLE;
 	/* A function of a script has a scope by the time that it runs. */
-	if (v8_type(walk, scope) != layout->scope_type)
+	if (scope_type != layout->scope_type)
 		return V8_CODE_BUILTIN;
-	if (v8_type(walk, script) != layout->script_type) {
+	if (script_type != layout->script_type) {
 		/* Before V8 12, a debugger's or a coverage tool's record may stand in between. */
 		script = v8_field(walk, script, V8_DEBUG_INFO_SCRIPT);
 		if (v8_type(walk, script) != layout->script_type)

@@ -114,6 +114,12 @@ WALK_FUNCTION int v8_find_calling_place(struct walk *walk)
 	return 0;
 }
 
+/* Before V8 11, a regular expression has its subject in place of a marker, and then a number. */
+UNWIND_INLINE bool v8_has_subject(struct walk *walk)
+{
+	return v8_type(walk, v8_work(walk)->marker) < V8_FIRST_NON_STRING_TYPE;
+}
+
 /* Adds a frame for the code at the PC, which is no JavaScript function's. */
 WALK_FUNCTION int v8_add_other_code(struct walk *walk)
 {
@@ -129,9 +135,7 @@ WALK_FUNCTION int v8_add_other_code(struct walk *walk)
 	if (v8_is_object(work->marker)) {
 		__u64 distance = unwind_address(&walk->unwind) - v8_address_of_place(work->place);
 
-		/* Before V8 11, a regular expression has its subject in place of a marker. */
-		if (work->code_id == V8_CODE_NONE &&
-		    v8_type(walk, work->marker) < V8_FIRST_NON_STRING_TYPE)
+		if (work->code_id == V8_CODE_NONE && v8_has_subject(walk))
 			code = V8_CODE_REGEXP;
 		else if (work->place & V8_PLACE_IS_ADDRESS &&
 			 distance + V8_CODE_RANGE_BYTES > (__u64)2 * V8_CODE_RANGE_BYTES)
@@ -188,7 +192,9 @@ UNWIND_INLINE bool v8_add_frames(struct walk *walk, enum v8_relation relation)
 	__u64 pc = walk->unwind.registers[REGISTER_PC];
 
 	work->place = 0;
-	if (!v8_is_script_function(v8_identify(walk, work->function))) {
+	if (v8_identify(walk, work->function) == CODE_UNREADABLE && v8_has_subject(walk))
+		work->code_id = V8_CODE_NONE;
+	if (!v8_is_script_function(work->code_id)) {
 		/* The few instructions at the edges of unknown code count as their caller's. */
 		return (relation == V8_AT_EDGE && !v8_is_in_file(walk)) || v8_add_other_code(walk);
 	}

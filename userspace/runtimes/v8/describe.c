@@ -80,9 +80,11 @@ static bool add_optimized(struct target *target, const struct v8_function *funct
 	struct v8_position position = v8_optimized_position(target, compiled);
 	struct v8_function outer, inlined;
 
-	/* V8 10 drops the data of code that it has given up, but one can still see that nothing was inlined here. */
+	/* V8 10 drops the data of code that it has given up, but one can still see that nothing was
+	 * inlined here. */
 	if (!v8_object_smi(target, compiled->data, V8_ARRAY_LENGTH))
-		return position.offset != V8_NO_POSITION && position.inlining < 0 && add_function(target, function, V8_NO_POSITION, out);
+		return position.offset != V8_NO_POSITION && position.inlining < 0 &&
+		       add_function(target, function, V8_NO_POSITION, out);
 	if (!v8_function_read(target, v8_optimized_function(target, compiled), &outer) ||
 	    memcmp(&outer.identity, &function->identity, sizeof(outer.identity)) != 0)
 		return false;

@@ -20,17 +20,17 @@ UNWIND_INLINE bool walk_read(struct walk *walk, __u64 address, void *out, __u32 
 }
 
 /* Those readers call none of the rest. */
-UNWIND_INLINE bool walk_send_code(struct walk *walk, __u32 size)
+UNWIND_INLINE __attribute__((unused)) bool walk_send_code(struct walk *walk, __u32 size)
 {
 	return false;
 }
 
-UNWIND_INLINE __u64 walk_recall(struct walk *walk, __u64 key)
+UNWIND_INLINE __attribute__((unused)) __u64 walk_recall(struct walk *walk, __u64 key)
 {
 	return 0;
 }
 
-UNWIND_INLINE void walk_remember(struct walk *walk, __u64 key, __u64 value)
+UNWIND_INLINE __attribute__((unused)) void walk_remember(struct walk *walk, __u64 key, __u64 value)
 {
 }
 
