@@ -87,4 +87,8 @@ def test_the_hottest_methods_are_those_of_jfr(record_javac, tmp_path, release):
         print(f"\nJDK {release}, {kind}: JFR, stacklog")
         for name, share in their.most_common(10):
             print(f"{share:7.2%} {our[name]:7.2%} {name}")
-        print(len(dict(our.most_common(10)).keys() & dict(their.most_common(10)).keys()), "in both")
+        hottest = dict(their.most_common(10))
+        print(len(dict(our.most_common(10)).keys() & hottest.keys()), "of the ten are in both")
+        # Each profiler guesses in its own way at inlined methods between two calls.
+        assert sum(our[name] for name in hottest) >= 0.4 * sum(hottest.values())
+    assert {name: our[name] for name in hottest} == pytest.approx(hottest, abs=0.1)

@@ -7,25 +7,36 @@
 /* A byte of the segment map says how many segments to go back, or that its segment is free. */
 #define HOTSPOT_FREE_SEGMENT 0xff
 #define HOTSPOT_MOST_HOPS 32
+#define HOTSPOT_LEAST_SEGMENT_BYTES 64
 
-/* Makes the blob in @block the current one, if it is alive and holds @address. */
-UNWIND_INLINE bool hotspot_load_blob(struct walk *walk, __u64 block, __u64 address)
+/* Makes the blob at @offset in the code cache the current one, if it is alive and holds @address.
+ */
+WALK_FUNCTION int hotspot_load_blob(struct walk *walk, __u32 offset, __u64 address)
 {
+	if (!walk)
+		return false;
+
+	const struct hotspot_layout *layout = hotspot_layout(walk);
 	struct hotspot_work *work = hotspot_work(walk);
+	__u64 block = layout->code_cache.start + offset, size = opaque(layout->header_bytes);
 
 	/* A small stub may be the last thing in its heap's memory. */
-	if (!walk_read(walk, block, work->blob.header, sizeof(work->blob.header)))
+	if (size > sizeof(work->blob.header) || !walk_read(walk, block, work->blob.header, size))
 		walk_read(walk, block, work->blob.header, HOTSPOT_LEAST_BLOCK_BYTES);
-	work->blob.address = block + hotspot_layout(walk)->block_bytes;
+	work->blob.address = block + layout->block_bytes;
 	work->blob_size = HOTSPOT_BLOB_FIELD(walk, is_used) ? HOTSPOT_BLOB_FIELD(walk, size) : 0;
+	work->blob_is_method = hotspot_blob_is_method(layout, &work->blob);
+	work->blob_check = hotspot_blob_check(layout, &work->blob);
 	return hotspot_is_in_blob(walk, address);
 }
 
-/* The offset of the block in its heap, or a negative number. */
-WALK_FUNCTION int hotspot_follow_segment_map(struct walk *walk, const struct hotspot_heap *heap,
-					     __u64 address)
+/* The offset in the code cache of the block that holds @address, or a negative number. */
+WALK_FUNCTION int hotspot_follow_segment_map(struct walk *walk, __u64 address)
 {
-	if (!walk || !heap)
+	const struct hotspot_heap *heap =
+		walk ? hotspot_find_heap(hotspot_layout(walk), address) : NULL;
+
+	if (!heap)
 		return -1;
 
 	__u32 shift = heap->segment_shift % 32;
@@ -38,45 +49,36 @@ WALK_FUNCTION int hotspot_follow_segment_map(struct walk *walk, const struct hot
 		    back == HOTSPOT_FREE_SEGMENT || back > segment)
 			break;
 		if (!back)
-			return (int)(segment << shift);
+			return (int)(heap->start + (segment << shift) -
+				     hotspot_layout(walk)->code_cache.start);
 		segment -= back;
 	}
 	return -1;
-}
-
-UNWIND_INLINE __u64 hotspot_cached_blob(struct walk *walk, __u32 block_offset)
-{
-	return (__u64)hotspot_blob_check(hotspot_layout(walk), &hotspot_work(walk)->blob) << 32 |
-	       block_offset;
 }
 
 /*
  * Makes the blob that holds @address the current one. The cache only saves the way through the
  * segment map: the header is always read, and shows whether the blob is still there.
  */
-WALK_FUNCTION int hotspot_find_blob(struct walk *walk, __u64 address)
+UNWIND_INLINE bool hotspot_find_blob(struct walk *walk, __u64 address)
 {
-	if (!walk)
-		return false;
+	struct hotspot_work *work = hotspot_work(walk);
+
 	if (hotspot_is_in_blob(walk, address))
 		return true;
 
-	const struct hotspot_heap *heap =
-		&hotspot_layout(walk)
-			 ->heaps[opaque(hotspot_find_heap(walk, address)) % HOTSPOT_HEAPS];
-	__u64 key = mix(0, address >> heap->segment_shift % 32),
-	      cached = code_cache_find(walk, key);
+	__u64 key = mix(0, address / HOTSPOT_LEAST_SEGMENT_BYTES);
+	__u64 cached = code_cache_find(walk, key);
 
-	if (cached && hotspot_load_blob(walk, heap->start + (__u32)cached, address) &&
-	    cached == hotspot_cached_blob(walk, cached))
+	if (cached && hotspot_load_blob(walk, cached, address) && cached >> 32 == work->blob_check)
 		return true;
 
-	int offset = hotspot_follow_segment_map(walk, heap, address);
+	int offset = hotspot_follow_segment_map(walk, address);
 
-	if (offset < 0 || !hotspot_load_blob(walk, heap->start + offset, address)) {
-		hotspot_work(walk)->blob_size = 0;
+	if (offset < 0 || !hotspot_load_blob(walk, offset, address)) {
+		work->blob_size = 0;
 		return false;
 	}
-	code_cache_add(walk, key, hotspot_cached_blob(walk, offset));
+	code_cache_add(walk, key, (__u64)work->blob_check << 32 | offset);
 	return true;
 }

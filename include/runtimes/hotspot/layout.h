@@ -1,6 +1,8 @@
 /* Where one JVM keeps what is read of it. All of this comes from the JVM's own tables. */
 #pragma once
 
+#include <stddef.h>
+
 #include "core/runtime_records.h"
 
 /* Non-methods, profiled and optimised methods, and one to spare. */
@@ -55,6 +57,7 @@ struct hotspot_method_fields {
 };
 
 struct hotspot_layout {
+	struct hotspot_range code_cache; /* The heaps are parts of one reservation. */
 	struct hotspot_heap heaps[HOTSPOT_HEAPS];
 	struct hotspot_range interpreter;
 	struct hotspot_range method_entries; /* The part of the interpreter that builds frames. */
@@ -65,7 +68,8 @@ struct hotspot_layout {
 	struct hotspot_field pc_desc_offset, pc_desc_scope;
 	/* The sizes of types. */
 	__u32 block_bytes, nmethod_bytes, const_method_bytes, pool_bytes, pc_desc_bytes;
-	__u32 symbol_bytes;             /* Up to its text. */
+	__u32 header_bytes; /* From a block's start to the end of the last field that is read. */
+	__u32 symbol_bytes; /* Up to its text. */
 	__u32 continuation_entry_bytes; /* 0 if the tables do not say. */
 	__u32 has_line_table;           /* A bit of a ConstMethod's flags. */
 	__u32 release;                  /* Such as 8 or 17. */
@@ -109,4 +113,15 @@ UNWIND_INLINE bool hotspot_blob_is_method(const struct hotspot_layout *layout,
 UNWIND_INLINE bool hotspot_range_holds(struct hotspot_range range, __u64 address)
 {
 	return address - range.start < range.size;
+}
+
+/* NULL if none holds @address. */
+UNWIND_INLINE const struct hotspot_heap *hotspot_find_heap(const struct hotspot_layout *layout,
+							   __u64 address)
+{
+	for (int i = 0; i < HOTSPOT_HEAPS; i++) {
+		if (address - layout->heaps[i].start < layout->heaps[i].size)
+			return &layout->heaps[i];
+	}
+	return NULL;
 }

@@ -26,8 +26,9 @@ WALK_FUNCTION int hotspot_read_method_check(struct walk *walk, __u64 method)
 						   fields->pool_class.offset);
 	__u64 name = walk_read_word(walk, class + fields->class_name.offset);
 
-	if (!walk_read(walk, name + fields->symbol_hash.offset, &hash, sizeof(hash)))
+	if (!name)
 		return 0;
+	walk_read(walk, name + fields->symbol_hash.offset, &hash, sizeof(hash));
 	return (int)hotspot_method_check((struct hotspot_method_identity){
 		.class_name = name,
 		.class_name_hash = hash,

@@ -110,7 +110,7 @@ WALK_FUNCTION int hotspot_unwind_compiled(struct walk *walk, enum hotspot_shape 
 		.position = shape == HOTSPOT_IN_BODY && hotspot_is_in_blob(walk, pc)
 				    ? pc - blob->address
 				    : HOTSPOT_NO_POSITION,
-		.check = hotspot_blob_check(hotspot_layout(walk), blob),
+		.check = hotspot_work(walk)->blob_check,
 	};
 
 	return hotspot_add_frame(walk, frame) ? hotspot_leave_compiled(walk, shape)
@@ -123,7 +123,7 @@ UNWIND_INLINE int hotspot_unwind_stub(struct walk *walk)
 	const struct hotspot_frame frame = {
 		.kind = HOTSPOT_STUB,
 		.code = blob->address,
-		.check = hotspot_blob_check(hotspot_layout(walk), blob),
+		.check = hotspot_work(walk)->blob_check,
 	};
 
 	if (hotspot_is_return_barrier(walk)) {
@@ -152,7 +152,7 @@ WALK_FUNCTION int hotspot_unwind(struct walk *walk)
 		hotspot_add_frame(walk, (struct hotspot_frame){ .kind = HOTSPOT_UNKNOWN });
 		return UNWIND_OUTSIDE_CODE;
 	}
-	if (!hotspot_blob_is_method(layout, &hotspot_work(walk)->blob))
+	if (!hotspot_work(walk)->blob_is_method)
 		return hotspot_unwind_stub(walk);
 	return hotspot_unwind_compiled(walk, hotspot_find_shape(walk));
 }

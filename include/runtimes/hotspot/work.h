@@ -10,6 +10,8 @@
 struct hotspot_work {
 	struct hotspot_blob blob; /* The last that was found. */
 	__u64 blob_size;
+	__u32 blob_check;
+	bool blob_is_method;
 	__u64 java_caller_sp; /* That of the last method's caller. */
 	__u64 epoch; /* One more than the count of garbage collections, once that has been read. */
 };
@@ -34,20 +36,9 @@ UNWIND_INLINE bool hotspot_is_in_blob(struct walk *walk, __u64 address)
 	return address - hotspot_work(walk)->blob.address < hotspot_work(walk)->blob_size;
 }
 
-/* The index of the code heap that holds @address, or HOTSPOT_HEAPS. */
-WALK_FUNCTION int hotspot_find_heap(struct walk *walk, __u64 address)
-{
-	for (int i = 0; walk && i < HOTSPOT_HEAPS; i++) {
-		if (address - hotspot_layout(walk)->heaps[i].start <
-		    hotspot_layout(walk)->heaps[i].size)
-			return i;
-	}
-	return HOTSPOT_HEAPS;
-}
-
 UNWIND_INLINE bool hotspot_is_code(struct walk *walk, __u64 address)
 {
-	return hotspot_find_heap(walk, address) != HOTSPOT_HEAPS;
+	return hotspot_range_holds(hotspot_layout(walk)->code_cache, address);
 }
 
 /* 0 if it cannot be read. */

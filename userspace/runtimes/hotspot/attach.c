@@ -1,4 +1,6 @@
 /* Makes a JVM's layout from its tables. Which fields it has tells the releases apart. */
+#include <sys/param.h>
+
 #include "base/scope.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/hotspot/tables.h"
@@ -120,12 +122,13 @@ static bool count_from_block(struct hotspot_layout *layout)
 	memcpy(fields, &layout->blob, sizeof(fields));
 	for (size_t i = 0; i < COUNT_OF(fields); i++) {
 		fields[i].offset += layout->block_bytes;
-		if (fields[i].offset >= HOTSPOT_HEADER_WORDS * sizeof(uint64_t))
-			return false;
+		layout->header_bytes =
+			MAX(layout->header_bytes, (uint32_t)fields[i].offset + fields[i].size);
 	}
 	memcpy(&layout->blob, fields, sizeof(fields));
 	layout->blob.is_used.offset -= layout->block_bytes;
-	return layout->block_bytes % sizeof(uint64_t) == 0;
+	return layout->block_bytes % sizeof(uint64_t) == 0 &&
+	       layout->header_bytes <= HOTSPOT_HEADER_WORDS * sizeof(uint64_t);
 }
 
 static uint64_t read_static(const struct hotspot_tables *tables, const char *name)
@@ -211,6 +214,18 @@ static bool read_heaps(const struct hotspot_tables *tables, struct hotspot_layou
 	return count;
 }
 
+static bool span_heaps(struct hotspot_layout *layout)
+{
+	uint64_t start = UINT64_MAX, end = 0;
+
+	for (size_t i = 0; i < HOTSPOT_HEAPS && layout->heaps[i].size; i++) {
+		start = MIN(start, layout->heaps[i].start);
+		end = MAX(end, layout->heaps[i].start + layout->heaps[i].size);
+	}
+	layout->code_cache = (struct hotspot_range){ .start = start, .size = end - start };
+	return layout->code_cache.size - 1 <= INT32_MAX;
+}
+
 /* The interpreter is a row of codelets, in which those that enter methods come together. */
 static bool read_interpreter(const struct hotspot_tables *tables, struct hotspot_layout *layout)
 {
@@ -267,7 +282,7 @@ enum attach_result hotspot_attach(struct target *target, void *words)
 	layout.release = read_release(&tables);
 	layout.collections = read_static(&tables, "Universe::_collectedHeap") + collections;
 	layout.call_stub_return = read_static(&tables, "StubRoutines::_call_stub_return_address");
-	if (!layout.call_stub_return || !read_heaps(&tables, &layout) ||
+	if (!layout.call_stub_return || !read_heaps(&tables, &layout) || !span_heaps(&layout) ||
 	    !read_interpreter(&tables, &layout))
 		return ATTACH_NEVER;
 	*RUNTIME_LAYOUT(words, struct hotspot_layout) = layout;

@@ -7,6 +7,15 @@ enum {
 	MOST_STUB_NAME_BYTES = 128,
 };
 
+/* The sampler cannot read a name in a page of the class data archive that nothing has touched. */
+static bool passes_check(struct hotspot_method_identity identity, uint32_t check)
+{
+	if (hotspot_method_check(identity) == check)
+		return true;
+	identity.class_name_hash = 0;
+	return hotspot_method_check(identity) == check;
+}
+
 static bool describe_interpreted(struct target *target, struct hotspot_frame frame,
 				 struct description *out)
 {
@@ -16,7 +25,7 @@ static bool describe_interpreted(struct target *target, struct hotspot_frame fra
 				    : HOTSPOT_LOW_BITS(frame.position - method.bytecodes,
 						       HOTSPOT_BYTECODE_BITS);
 
-	return hotspot_method_check(method.identity) == frame.check &&
+	return passes_check(method.identity, frame.check) &&
 	       hotspot_method_describe(target, &method, bytecode, out);
 }
 

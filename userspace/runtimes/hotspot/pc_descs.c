@@ -85,13 +85,11 @@ static struct traced_instruction read_instruction(const struct compiled_method *
 static bool is_uncommon_trap(const struct compiled_method *method, uint64_t code)
 {
 	const struct hotspot_layout *layout = method->layout;
-	const struct hotspot_heap *heap = layout->heaps;
+	const struct hotspot_heap *heap = hotspot_find_heap(layout, code);
 	char name[sizeof(UNCOMMON_TRAP)];
 
-	while (code - heap->start >= heap->size) {
-		if (++heap == layout->heaps + HOTSPOT_HEAPS)
-			return false;
-	}
+	if (!heap)
+		return false;
 
 	uint32_t shift = heap->segment_shift % 32;
 	uint64_t segment = (code - heap->start) >> shift;
