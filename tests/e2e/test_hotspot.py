@@ -13,8 +13,8 @@ from java import DEBIAN, NEWEST, assert_nearly_all, chain, is_whole, under
 from spinners import start_recorder
 
 CHAIN = ["Chain.descend", "Chain.outer", "Chain.middle", "Chain.inner"]
-CASES = ["chain", "replaced", "dispatch", "adapters", "arrayCopy", "checksum", "encrypt", "allocate",
-         "deoptimised", "lambda", "nonAscii", "jni", "deep", "tooDeep", "unloading"]
+CASES = ["chain", "replaced", "dispatch", "adapters", "arrayCopy", "checksum", "encrypt",
+         "allocate", "deoptimised", "lambda", "nonAscii", "jni", "deep", "tooDeep", "unloading"]
 # These only make sure that a case happens. Each names one method of that case.
 DIRECTIVES = [f"-XX:CompileCommand={text}"
               for text in ("quiet", "exclude,Cases::interpreted", "dontinline,Cases::surprise")]

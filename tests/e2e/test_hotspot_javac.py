@@ -13,6 +13,7 @@ import support
 pytestmark = pytest.mark.matrix
 
 LIBRARY = "com/sun/org/apache/bcel/internal/"
+PACKAGES = rb"com\.sun\.org\.apache\.(bcel|xalan)\.internal"
 SETTINGS = """<configuration version="2.0"><event name="jdk.ExecutionSample">
 <setting name="enabled">true</setting><setting name="period">1 ms</setting>
 </event></configuration>"""
@@ -25,8 +26,7 @@ def sources(tmp_path_factory):
     with zipfile.ZipFile(java.home(8) / "src.zip") as archive:
         for name in archive.namelist():
             if name.startswith(LIBRARY) and name.endswith(".java"):
-                text = re.sub(rb"com\.sun\.org\.apache\.(bcel\.internal|xalan\.internal(?=\.utils))",
-                              b"bcel", archive.read(name)).replace(b"bcel.utils.", b"bcel.util.")
+                text = re.sub(PACKAGES, b"bcel", archive.read(name)).replace(b"bcel.utils.", b"bcel.util.")
                 path = directory / "bcel" / name.removeprefix(LIBRARY)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(text)

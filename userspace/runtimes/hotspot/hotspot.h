@@ -4,8 +4,8 @@
 #include "runtimes/common/runtime.h"
 #include "runtimes/hotspot/frame.h"
 
-/* On entry, @layout is a struct hotspot_exports. Once done, it is a struct hotspot_layout. */
-enum attach_result hotspot_attach(struct target *target, void *layout);
+/* On entry, @words hold a struct hotspot_exports. Once done, they hold a struct hotspot_layout. */
+enum attach_result hotspot_attach(struct target *target, void *words);
 /* Whether each field that hotspot_attach() needs is named among the @strings of a libjvm.so. */
 bool hotspot_names_all_fields(struct cursor strings);
 
