@@ -19,7 +19,8 @@ def guest(request, vm, workload):
 
 def test_one_command_names_what_grew_until_it_was_killed(guest):
     assert "oom_kill 1" in (guest.files / "memory.events").read_text()
-    first = Store(guest.files / "store").top("--event", "memory", "--by", "comm,function")["rows"][0]
+    first, *_ = Store(guest.files / "store").top("--event", "memory", "--by",
+                                                 "comm,function")["rows"]
     assert (first["comm"], first["function"]) == ("victim", "leak")
     assert first["bytes"] == pytest.approx(100 * MIB, rel=0.05)
 
