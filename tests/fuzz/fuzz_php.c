@@ -48,6 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		     &description);
 	php_fixture_build(&php, "", "");
 	php.file.text = (struct php_range){ .start = FAKE_BASE, .size = size };
+	php.file.generator_resume = php.file.text;
 	php.file.evaluator_rule = size % 2 ? rule_of_frame_pointer() : rule_at_depth(ARCH_WORD);
 	php.process.memory.size = 0;
 	fake_place(&php.process, data, size);

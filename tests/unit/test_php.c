@@ -149,6 +149,25 @@ static void generators_that_yield_from_the_running_one_are_its_callers(void **st
 		     "{main} (index.php):11;|");
 }
 
+static void a_generator_that_is_being_resumed_needs_its_caller_in_a_register(void **state)
+{
+	FIXTURE(fixture);
+
+	php_fixture_delegate(&fixture, 1);
+	set_field(&fixture, fixture.file.globals.address, fixture.file.layout.globals_frame,
+		  fixture.method_frame);
+	fixture.file.generator_resume.size = 1;
+	for (int is_held = 0; is_held < 2; is_held++) {
+		struct walk *walk = begin(&fixture);
+
+		walk->frame.file = FILE_UNKNOWN;
+		walk->unwind.registers[REGISTER_RESULT] = fixture.top_frame + !is_held;
+		assert_int_equal(php_unwind(walk), WALK_DECLINES);
+		assert_int_equal(fake_walk_side_stack(walk, php_step),
+				 is_held ? UNWIND_WHOLE : WALK_DECLINES);
+	}
+}
+
 static void an_opline_of_another_function_gives_no_line(void **state)
 {
 	FIXTURE(fixture);
@@ -289,6 +308,7 @@ int main(void)
 		cmocka_unit_test(a_thread_safe_build_has_each_threads_own_globals),
 		cmocka_unit_test(the_place_of_thread_local_storage_is_read_from_its_getter),
 		cmocka_unit_test(generators_that_yield_from_the_running_one_are_its_callers),
+		cmocka_unit_test(a_generator_that_is_being_resumed_needs_its_caller_in_a_register),
 		cmocka_unit_test(an_opline_of_another_function_gives_no_line),
 		cmocka_unit_test(a_name_that_cannot_be_read_leaves_its_frame_unnamed),
 		cmocka_unit_test(a_chain_that_is_broken_ends_no_group),

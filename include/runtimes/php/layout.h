@@ -31,7 +31,7 @@ struct php_file {
 	__s32 resources_offset;
 	__u32 resources_slot; /* Or the slot of the global offset table that holds that distance. */
 	struct php_range text;
-	struct php_range fiber_switch;
+	struct php_range fiber_switch, generator_resume;
 	struct php_range fiber_entry; /* The outermost frame of a fiber returns here. */
 	/* Of execute_ex's body, if the JIT's code runs in that frame. Else UNWIND_NO_INFO. */
 	struct unwind_rule evaluator_rule;

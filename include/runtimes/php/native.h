@@ -1,6 +1,7 @@
 /*
  * The native frames of a PHP process that no unwind table covers: the base of a fiber, and the code
- * that opcache and PCRE generate. Opcache's is in shared memory, and PCRE's is not.
+ * that opcache and PCRE generate. Opcache's is in shared memory, and PCRE's is not. The native walk
+ * also shows when PHP is between two chains of frames.
  */
 #pragma once
 
@@ -31,6 +32,32 @@ WALK_FUNCTION int php_leave_pattern(struct walk *walk)
 							  : UNWIND_NO_TABLE;
 }
 
+/*
+ * zend_generator_resume() makes a generator current before it links that to its caller. Until then
+ * the link is the last resumption's, and the true caller is in one of the function's registers.
+ */
+WALK_FUNCTION int php_has_stale_link(struct walk *walk)
+{
+	if (!walk)
+		return true;
+
+	const struct php_frame *frame = &php_work(walk)->frame;
+
+	php_read_frame(walk, php_current_frame(walk, php_globals(walk)));
+	if (!(frame->call_info & PHP_CALL_IS_GENERATOR))
+		return false;
+
+	__u64 caller = frame->previous;
+
+	if (php_read_frame(walk, caller) && php_is_placeholder(frame))
+		caller = frame->previous;
+	for (int i = 0; caller && i < REGISTERS; i++) {
+		if (walk->unwind.registers[i] == caller)
+			return false;
+	}
+	return true;
+}
+
 WALK_FUNCTION int php_unwind(struct walk *walk)
 {
 	if (!walk)
@@ -47,7 +74,9 @@ WALK_FUNCTION int php_unwind(struct walk *walk)
 	}
 	/* Here and in the function that swaps stacks, PHP's frames may be the other fiber's. */
 	if (walk->sample.user_count <= 1 && php_range_holds(walk, file->fiber_switch, pc))
-		php_work(walk)->is_switching_fibers = true;
+		php_work(walk)->is_relinking = true;
+	if (!walk->sample.user_count && php_range_holds(walk, file->generator_resume, pc))
+		php_work(walk)->is_relinking = php_has_stale_link(walk);
 	return !walk->unwind.interrupted && php_range_holds(walk, file->fiber_entry, pc)
 		       ? UNWIND_WHOLE
 		       : WALK_DECLINES;

@@ -31,20 +31,12 @@ WALK_FUNCTION int php_begin(struct walk *walk)
 	if (!walk)
 		return WALK_DECLINES;
 
-	const struct php_file *file = php_file(walk);
 	struct php_work *work = php_work(walk);
-	__u64 globals = data_symbol_address(walk, SLOT_SIDE_STACK, file->globals);
-	__u64 distance = file->resources_offset;
+	__u64 globals = php_globals(walk);
 
-	if (file->resources_slot)
-		distance = walk_read_word(walk, walk->runtimes[SLOT_SIDE_STACK].instance.bias +
-							file->resources_slot);
-	if (file->resources_offset || file->resources_slot)
-		globals = walk_read_word(walk, walk->thread_pointer + distance) +
-			  walk_read_word(walk, globals);
 	work->has_begun = true;
-	if (!work->is_switching_fibers && php_runs_on_this_stack(walk, globals))
-		work->next_frame = walk_read_word(walk, globals + file->layout.globals_frame);
+	if (!work->is_relinking && php_runs_on_this_stack(walk, globals))
+		work->next_frame = php_current_frame(walk, globals);
 	return work->next_frame ? UNWIND_CONTINUES : WALK_DECLINES;
 }
 
@@ -123,8 +115,7 @@ WALK_FUNCTION int php_next_delegator(struct walk *walk)
 	work->generator = next;
 	if (next == work->last_delegator)
 		work->last_delegator = 0;
-	walk_read(walk, walk_read_word(walk, next + layout->generator_frame), &work->frame,
-		  sizeof(work->frame));
+	php_read_frame(walk, walk_read_word(walk, next + layout->generator_frame));
 	if (!php_read_function(walk, work->frame.function))
 		return UNWIND_UNREADABLE_STACK;
 	/* It is suspended, at the opline with which it will go on. */
@@ -186,12 +177,11 @@ WALK_FUNCTION int php_next_frame(struct walk *walk)
 
 	struct php_work *work = php_work(walk);
 	__u64 address = work->next_frame;
-	bool is_read = address && walk_read(walk, address, &work->frame, sizeof(work->frame));
+	bool is_read = address && php_read_frame(walk, address);
 
 	work->next_frame = work->frame.previous;
-	/* This stands for the generators that yield from the last, and they join its group. */
-	if (is_read && !work->frame.function &&
-	    (work->frame.call_info & PHP_CALL_TYPE_MASK) == PHP_TYPE_OBJECT) {
+	/* The generators that this leads to join the last one's group. */
+	if (is_read && php_is_placeholder(&work->frame)) {
 		work->last_delegator = work->frame.object;
 		return UNWIND_CONTINUES;
 	}

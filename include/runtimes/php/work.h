@@ -8,7 +8,7 @@
 
 struct php_work {
 	/* What the native walk has seen. */
-	bool is_switching_fibers;
+	bool is_relinking; /* The chain of frames may be another fiber's, or an earlier call's. */
 	bool saw_compiled_code;
 
 	bool has_begun;
@@ -55,4 +55,37 @@ UNWIND_INLINE __u64 php_function_field(const struct php_work *work, __u64 offset
 UNWIND_INLINE bool php_range_holds(const struct walk *walk, struct php_range range, __u64 address)
 {
 	return address - walk->runtimes[SLOT_SIDE_STACK].instance.bias - range.start < range.size;
+}
+
+/* The address of the running thread's executor_globals. */
+UNWIND_INLINE __u64 php_globals(struct walk *walk)
+{
+	const struct php_file *file = php_file(walk);
+	__u64 globals = data_symbol_address(walk, SLOT_SIDE_STACK, file->globals);
+	__u64 distance = file->resources_offset;
+
+	if (file->resources_slot)
+		distance = walk_read_word(walk, walk->runtimes[SLOT_SIDE_STACK].instance.bias +
+							file->resources_slot);
+	else if (!distance)
+		return globals;
+	return walk_read_word(walk, walk->thread_pointer + distance) +
+	       walk_read_word(walk, globals);
+}
+
+UNWIND_INLINE __u64 php_current_frame(struct walk *walk, __u64 globals)
+{
+	return walk_read_word(walk, globals + php_file(walk)->layout.globals_frame);
+}
+
+/* Returns whether it could. */
+UNWIND_INLINE bool php_read_frame(struct walk *walk, __u64 address)
+{
+	return walk_read(walk, address, &php_work(walk)->frame, sizeof(struct php_frame));
+}
+
+/* Such a frame stands for the generators that yield from the one before it. */
+UNWIND_INLINE bool php_is_placeholder(const struct php_frame *frame)
+{
+	return !frame->function && (frame->call_info & PHP_CALL_TYPE_MASK) == PHP_TYPE_OBJECT;
 }

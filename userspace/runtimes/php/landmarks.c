@@ -117,11 +117,21 @@ static struct php_range find_text(const struct elf_file *elf, uint64_t address)
 	return (struct php_range){ 0 };
 }
 
+static struct php_range find_function(struct elf_file *elf, const code_ranges *functions,
+				      const char *name)
+{
+	struct code_range range = { 0 };
+	uint64_t address;
+
+	if (elf_file_find_symbol(elf, name, &address))
+		range = range_at(functions->items, functions->count, address);
+	return (struct php_range){ .start = range.start, .size = range.end - range.start };
+}
+
 bool php_find_landmarks(struct elf_file *elf, struct runtime_file *out)
 {
 	struct php_file *file = RUNTIME_LAYOUT(out->layout, struct php_file);
 	AUTO(array_release) code_ranges functions = { 0 };
-	uint64_t address;
 
 	list_functions(elf, &functions);
 
@@ -137,10 +147,7 @@ bool php_find_landmarks(struct elf_file *elf, struct runtime_file *out)
 		file->evaluator_rule = rule_after_prologue(&evaluator);
 	file->text = find_text(elf, out->anchor_address);
 	file->fiber_entry = find_fiber_entry(elf, file->text);
-	if (elf_file_find_symbol(elf, "zend_fiber_switch_context", &address)) {
-		range = range_at(functions.items, functions.count, address);
-		file->fiber_switch =
-			(struct php_range){ .start = range.start, .size = range.end - range.start };
-	}
+	file->fiber_switch = find_function(elf, &functions, "zend_fiber_switch_context");
+	file->generator_resume = find_function(elf, &functions, "zend_generator_resume");
 	return true;
 }
