@@ -243,6 +243,9 @@ static int leave_generated_code(bool is_shared, const char call[2], size_t slot)
 	walk->frame_is_shared = is_shared;
 	walk->unwind.registers[REGISTER_SP] = stack;
 	walk->unwind.registers[REGISTER_FP] = stack + (size_t)(FRAME_WORDS + 4) * ARCH_WORD;
+	/* What PCRE has there of an empty subject. */
+	fake_write(&fixture.process, walk->unwind.registers[REGISTER_FP],
+		   (uint64_t[]){ 0, text, text, text }, 4 * sizeof(text));
 
 	int outcome = php_unwind(walk);
 
@@ -259,7 +262,7 @@ static void generated_code_is_left_only_to_an_indirect_call(void **state)
 		assert_int_equal(leave_generated_code(is_shared, "\xff\x10", 21), UNWIND_CONTINUES);
 		assert_int_equal(leave_generated_code(is_shared, "\xff\xe6", 19), UNWIND_NO_TABLE);
 		assert_int_equal(leave_generated_code(is_shared, "\xff\xd6", 17), UNWIND_NO_TABLE);
-		assert_int_equal(leave_generated_code(is_shared, "\xff\xd6", 25), UNWIND_NO_TABLE);
+		assert_int_equal(leave_generated_code(is_shared, "\xff\xd6", 29), UNWIND_NO_TABLE);
 	}
 }
 

@@ -109,15 +109,28 @@ UNWIND_INLINE int pcre_count_pushed(__u32 code)
 	return code >> 8 == 0x574153 || code >> 8 == 0x1e0ff3 || (code & 0xffff) == 0xc35b ? 0 : -1;
 }
 
-/* A pattern has its arguments in BX at first, and in FP once BX points into the subject. */
+/* Whether @address is on the stack, and has the start of PCRE's jit_arguments. */
+WALK_FUNCTION int pcre_are_arguments(struct walk *walk, __u64 address)
+{
+	struct {
+		__u64 stack, position, begin, end;
+	} arguments;
+
+	return walk && address - walk->unwind.registers[REGISTER_SP] < PCRE_LARGEST_FRAME &&
+	       walk_read(walk, address, &arguments, sizeof(arguments)) && arguments.begin &&
+	       arguments.begin <= arguments.position && arguments.position <= arguments.end;
+}
+
+/* A pattern keeps their address in FP, but in BX for its first few instructions. */
 UNWIND_INLINE bool pcre_find_arguments(struct walk *walk, __u64 *out)
 {
-	const __u64 *registers = walk->unwind.registers;
+	struct unwind_source source = { .walk = walk };
 
-	*out = registers[REGISTER_BX];
-	return (walk->unwind.all_registers && *out - registers[REGISTER_SP] < PCRE_LARGEST_FRAME) ||
-	       !unwind_register(&(struct unwind_source){ .walk = walk }, &walk->unwind, REGISTER_FP,
-				out);
+	if (!unwind_register(&source, &walk->unwind, REGISTER_FP, out) &&
+	    pcre_are_arguments(walk, *out))
+		return true;
+	*out = walk->unwind.registers[REGISTER_BX];
+	return walk->unwind.all_registers && pcre_are_arguments(walk, *out);
 }
 
 /*
