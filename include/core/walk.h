@@ -28,7 +28,7 @@
 
 #define WINDOW_WORDS 64
 #define WORK_WORDS 64
-#define CACHED_CODES 512
+#define CACHED_CODES 1024
 #define SAMPLE_WORDS (MAX_KERNEL_FRAMES + 2 * MAX_USER_FRAMES)
 
 /* A stretch of the user stack. */

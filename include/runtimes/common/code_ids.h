@@ -25,6 +25,14 @@ UNWIND_INLINE __u64 code_announce(struct walk *walk, __u64 id, __u32 size)
 	return id;
 }
 
+/* A key has this many places, or else the frames of one deep stack would evict each other. */
+#define CODE_CACHE_WAYS 4
+
+UNWIND_INLINE struct cached_code *code_cache_set(struct walk *walk, __u64 salted)
+{
+	return &walk->codes[opaque(salted) % (CACHED_CODES / CODE_CACHE_WAYS) * CODE_CACHE_WAYS];
+}
+
 /*
  * Each CPU caches the announced ids that it has lately found in each process, so that a step need
  * not read and hash a function's strings for each frame. @key must cover enough of the function to
@@ -33,18 +41,24 @@ UNWIND_INLINE __u64 code_announce(struct walk *walk, __u64 id, __u32 size)
 UNWIND_INLINE __u64 code_cache_find(struct walk *walk, __u64 key)
 {
 	__u64 salted = key ^ walk->cache_salt;
-	const struct cached_code *cached = &walk->codes[opaque(salted) % CACHED_CODES];
+	const struct cached_code *set = code_cache_set(walk, salted);
 
-	return cached->key == salted ? cached->id : CODE_UNREADABLE;
+	for (int way = 0; way < CODE_CACHE_WAYS; way++) {
+		if (set[way].key == salted)
+			return set[way].id;
+	}
+	return CODE_UNREADABLE;
 }
 
-/* Returns @id. */
+/* Returns @id. It takes the place of the oldest. */
 UNWIND_INLINE __u64 code_cache_add(struct walk *walk, __u64 key, __u64 id)
 {
 	__u64 salted = key ^ walk->cache_salt;
+	struct cached_code *set = code_cache_set(walk, salted);
 
-	walk->codes[opaque(salted) % CACHED_CODES] =
-		(struct cached_code){ .key = salted, .id = id };
+	for (int way = CODE_CACHE_WAYS - 1; way > 0; way--)
+		set[way] = set[way - 1];
+	set[0] = (struct cached_code){ .key = salted, .id = id };
 	return id;
 }
 
