@@ -92,7 +92,7 @@ struct side_span {
 /*
  * One call of an interpreter's evaluator runs a group of script frames. A group ends with an item
  * that has this file. Its location, the anchor, says which native frame the group stands in: it is
- * an address within that frame, or one of the two values below.
+ * an address within that frame, or one of the values below.
  */
 #define FILE_GROUP_END FILE_UNKNOWN
 /* The groups and the evaluator's native frames pair off in order. */
@@ -102,6 +102,11 @@ struct side_span {
  * generated code that it reaches through its own file alone, or else in its callee.
  */
 #define ANCHOR_UNDER_NEXT_EVALUATOR 2
+/*
+ * This one divides a group. The frame after it is a function in another file, such as an
+ * extension's, which called the frames before it with no evaluator between them.
+ */
+#define ANCHOR_UNDER_OTHER_FILE 3
 
 #define MAX_SIDE_FRAMES 1024
 #define MAX_SIDE_ITEMS 2048

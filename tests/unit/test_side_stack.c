@@ -107,13 +107,13 @@ static void test_a_group_that_has_no_evaluator_yet_is_not_running(void **state)
 }
 
 /* In @layout, innermost first, 1 is the evaluator, J generated code, and X another file's. */
-static void expect_under_evaluators(const char *layout, const char *expected)
+static void expect_in_layout(struct user_frame *items, size_t item_count, const char *layout,
+			     const char *expected)
 {
-	struct user_frame frames[16], items[] = { SCRIPT('a'), END(ANCHOR_UNDER_NEXT_EVALUATOR),
-						  SCRIPT('b'), END(ANCHOR_UNDER_NEXT_EVALUATOR) };
+	struct user_frame frames[16];
 	struct side_span own[COUNT_OF(frames)];
 	struct side_stack stack = { .spans = { own },
-				    .items = { items, COUNT_OF(items) },
+				    .items = { items, item_count },
 				    .outcome = UNWIND_WHOLE };
 	struct native_stack native_stack = { .frames = frames,
 					     .outcome = UNWIND_WHOLE,
@@ -132,6 +132,25 @@ static void expect_under_evaluators(const char *layout, const char *expected)
 	for (size_t i = 0; i < woven.count; i++)
 		text[i] = (char)woven.frames[i].location;
 	assert_string_equal(text, expected);
+}
+
+static void expect_under_evaluators(const char *layout, const char *expected)
+{
+	struct user_frame items[] = { SCRIPT('a'), END(ANCHOR_UNDER_NEXT_EVALUATOR), SCRIPT('b'),
+				      END(ANCHOR_UNDER_NEXT_EVALUATOR) };
+
+	expect_in_layout(items, COUNT_OF(items), layout, expected);
+}
+
+static void test_what_another_file_called_stands_under_its_code(void **state)
+{
+	struct user_frame items[] = { SCRIPT('a'), END(ANCHOR_UNDER_OTHER_FILE),
+				      SCRIPT('b'), END(ANCHOR_UNDER_OTHER_FILE),
+				      SCRIPT('c'), END(ANCHOR_UNDER_NEXT_EVALUATOR) };
+
+	expect_in_layout(items, COUNT_OF(items), "04X04XX21", "0a4X0b4XXc21");
+	expect_in_layout(items, COUNT_OF(items), "X4X4J1", "Xab4X4cJ1");
+	expect_in_layout(items, COUNT_OF(items), "421", "4abc21");
 }
 
 static void test_a_group_may_stand_in_the_code_that_its_evaluator_calls(void **state)
@@ -174,6 +193,7 @@ int main(void)
 		cmocka_unit_test(test_counted_groups_pair_off_with_the_evaluators),
 		cmocka_unit_test(test_an_evaluator_that_has_no_group_yet_is_the_innermost),
 		cmocka_unit_test(test_a_group_that_has_no_evaluator_yet_is_not_running),
+		cmocka_unit_test(test_what_another_file_called_stands_under_its_code),
 		cmocka_unit_test(test_a_group_may_stand_in_the_code_that_its_evaluator_calls),
 		cmocka_unit_test(test_a_coroutine_is_whole_where_it_began),
 		cmocka_unit_test(test_a_cut_record_is_refused),

@@ -113,11 +113,55 @@ static size_t find_worker(const struct weave *weave, size_t evaluator)
 	return generated < own ? generated : evaluator - (own < evaluator);
 }
 
+/* The runtime's frame that another file's code calls, next inside the frame at @from. Else @from.
+ */
+static size_t find_called_back(const struct weave *weave, size_t from)
+{
+	const struct side_stack *stack = weave->stack;
+	const struct native_stack *native = weave->native;
+	bool has_left = false;
+
+	if (!stack->spans.count || stack->spans.items[0].frame >= native->count)
+		return from;
+	for (size_t i = from; i-- > weave->natives_taken;) {
+		uint64_t file = native->frames[i].file;
+		bool is_own = file == native->frames[stack->spans.items[0].frame].file;
+
+		if (is_own && has_left)
+			return i;
+		has_left |= !is_own && file != FILE_JIT;
+	}
+	return from;
+}
+
+static bool is_divider(struct user_frame item)
+{
+	return item.file == FILE_GROUP_END && item.location == ANCHOR_UNDER_OTHER_FILE;
+}
+
 static void take_native(struct weave *weave, size_t end)
 {
 	for (; weave->natives_taken < end; weave->natives_taken++)
 		weave->out->frames[weave->out->count++] =
 			weave->native->frames[weave->natives_taken];
+}
+
+/* Sets the items from @first to @end inside the native frame at @owner, or past a divider further
+ * in. */
+static void take_items(struct weave *weave, size_t first, size_t end, size_t owner)
+{
+	const struct user_frame *items = weave->stack->items.items;
+	uint16_t owners[MAX_SIDE_ITEMS];
+
+	for (size_t i = end; i-- > first; owners[i] = owner) {
+		if (is_divider(items[i]))
+			owner = find_called_back(weave, owner);
+	}
+	for (size_t i = first; i < end; i++) {
+		take_native(weave, owners[i]);
+		if (!is_divider(items[i]))
+			weave->out->frames[weave->out->count++] = items[i];
+	}
 }
 
 /* Places the group that ends at item @end. Returns false if it has no place. */
@@ -143,9 +187,8 @@ static bool take_group(struct weave *weave, size_t end)
 		return false;
 	if (anchor == ANCHOR_UNDER_NEXT_EVALUATOR && owner < weave->native->count)
 		owner = find_worker(weave, owner);
+	take_items(weave, first, end, owner);
 	take_native(weave, owner);
-	for (size_t i = first; i < end; i++)
-		weave->out->frames[weave->out->count++] = items[i];
 	weave->has_script |= first < end;
 	return true;
 }
@@ -175,7 +218,9 @@ void side_stack_weave(const struct side_stack *stack, const struct native_stack 
 	out->count = 0;
 	out->outcome = native->outcome == UNWIND_WHOLE ? stack->outcome : native->outcome;
 	for (size_t i = 0; i < stack->items.count; i++) {
-		if (stack->items.items[i].file == FILE_GROUP_END && !take_group(&weave, i)) {
+		const struct user_frame item = stack->items.items[i];
+
+		if (item.file == FILE_GROUP_END && !is_divider(item) && !take_group(&weave, i)) {
 			out->outcome = UNWIND_UNREADABLE_STACK;
 			take_native(&weave, native->count);
 			return;

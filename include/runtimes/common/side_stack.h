@@ -56,6 +56,14 @@ UNWIND_INLINE void side_stack_add(struct walk *walk, struct script_frame frame)
 	walk->side_frame_count++;
 }
 
+/* Call it before a frame whose code is in another file. See ANCHOR_UNDER_OTHER_FILE. */
+UNWIND_INLINE void side_stack_divide_group(struct walk *walk)
+{
+	if (walk->side.item_count != walk->group_start && side_stack_has_room(walk))
+		side_stack_append(walk, (struct user_frame){ .file = FILE_GROUP_END,
+							     .location = ANCHOR_UNDER_OTHER_FILE });
+}
+
 /* Frames that no call of this follows are left out. Returns UNWIND_CONTINUES or UNWIND_TOO_DEEP. */
 UNWIND_INLINE enum unwind_outcome side_stack_end_group(struct walk *walk, __u64 anchor)
 {
