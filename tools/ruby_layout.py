@@ -87,7 +87,7 @@ def constants(version: Version) -> dict[str, str]:
         "BODY_CODE": word(BODY, "iseq_encoded"),
         "METHOD_DEFINITION": word("rb_method_entry_t", "def"),
         "METHOD_OWNER": word("rb_method_entry_t", "owner"),
-        "DEFINITION_ISEQ": word(DEFINITION, "body.iseq.iseqptr"),
+        "DEFINITION_CODE": word(DEFINITION, "body.iseq.iseqptr"),
         "SPECIALS_METHOD": word("struct vm_svar", "cref_or_me"),
         "STRING_LENGTH": word("struct RString", "as.heap.len" if version < (3, 3) else "len"),
         "STRING_TEXT": word("struct RString", "as.heap.ptr"),

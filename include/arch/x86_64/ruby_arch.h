@@ -22,12 +22,7 @@
  */
 WALK_FUNCTION int ruby_follows_indirect_call(struct walk *walk, __u64 address)
 {
-	if (!walk)
-		return false;
-
-	const struct ruby_file *file = ruby_file(walk);
-
-	if (address - ruby_bias(walk) - file->code_start >= file->code_end - file->code_start)
+	if (!walk || !ruby_holds_constant(walk, address))
 		return false;
 
 	/* FF D0+r takes two bytes. FF 50+r has one byte of displacement after it, FF 90+r four. */
@@ -55,7 +50,6 @@ WALK_FUNCTION int yjit_count_words(struct walk *walk, __u32 most)
 {
 	if (!walk)
 		return -1;
-#pragma GCC unroll 1
 	for (__u32 i = 0; i < YJIT_MOST_WORDS && i <= most; i++) {
 		if (ruby_follows_indirect_call(
 			    walk, ruby_word(walk, walk->unwind.registers[REGISTER_SP], i)))
@@ -64,16 +58,15 @@ WALK_FUNCTION int yjit_count_words(struct walk *walk, __u32 most)
 	return -1;
 }
 
-/* Adds the current frame and moves to its caller, or declines if the code is not YJIT's. */
+/*
+ * Adds the current frame and moves to its caller. Code that cannot be shown to be YJIT's ends the
+ * walk, since it may be YJIT's all the same, and then the frame pointer would leave callers out.
+ */
 UNWIND_INLINE int ruby_leave_yjit(struct walk *walk)
 {
-	bool is_yjit = yjit_holds_ruby_stack(walk);
 	/* An exit has popped those registers. But no other caller's frame fits into two words. */
-	int words = yjit_count_words(walk, is_yjit ? YJIT_MOST_WORDS : 1);
+	int words = yjit_count_words(walk, yjit_holds_ruby_stack(walk) ? YJIT_MOST_WORDS : 1);
 
-	if (words < 0 && !is_yjit && walk->unwind.bx_place != UNWIND_LOST &&
-	    !walk->unwind.all_registers)
-		return WALK_DECLINES;
 	if (!walk_add_frame(walk, walk->frame))
 		return UNWIND_TOO_DEEP;
 	if (words < 0)

@@ -11,12 +11,40 @@
 #define RUBY_MOST_NESTING 16
 #define RUBY_POINTER_TAGS 3ull
 
-UNWIND_INLINE bool ruby_read_environment(struct walk *walk, __u64 pointer)
+/* Copies the values of Ruby's stack that end at @end. Callers' environments are among them. */
+UNWIND_INLINE void ruby_copy_values(struct walk *walk, __u64 end)
 {
-	struct ruby_environment *environment = &ruby_work(walk)->environment;
+	struct ruby_work *work = ruby_work(walk);
+	__u64 size = opaque(end - work->stack_start);
 
-	return walk_read(walk, pointer - offsetof(struct ruby_environment, flags), environment,
-			 sizeof(*environment));
+	/* An environment that a closure has captured is on the heap. */
+	if (end <= work->stack_start || end > work->stack_end)
+		return;
+	if (size > RUBY_VALUE_BYTES)
+		size = RUBY_VALUE_BYTES;
+	work->values_start = end - size;
+	work->values_end = walk_read(walk, end - size, ruby_buffers(walk)->values, size) ? end : 0;
+}
+
+/* Sets work->environment. @is_next says that the walk has come to the frame that owns it. */
+WALK_FUNCTION int ruby_read_environment(struct walk *walk, __u64 pointer, int is_next)
+{
+	if (!walk)
+		return false;
+
+	struct ruby_work *work = ruby_work(walk);
+	__u64 end = pointer + ARCH_WORD, start = end - sizeof(work->environment);
+
+	if (is_next && (start < work->values_start || end > work->values_end))
+		ruby_copy_values(walk, end);
+
+	__u64 place = opaque((start - work->values_start) / ARCH_WORD);
+
+	if (end > work->values_end ||
+	    place > (RUBY_VALUE_BYTES - sizeof(work->environment)) / ARCH_WORD)
+		return walk_read(walk, start, &work->environment, sizeof(work->environment));
+	work->environment = *(struct ruby_environment *)&ruby_buffers(walk)->values[place];
+	return true;
 }
 
 /* Moves work->environment out through the blocks around it. */
@@ -27,11 +55,10 @@ WALK_FUNCTION int ruby_find_local_environment(struct walk *walk)
 
 	const struct ruby_environment *environment = &ruby_work(walk)->environment;
 
-#pragma GCC unroll 1
 	for (int i = 0; i < RUBY_MOST_NESTING; i++) {
 		if (environment->flags & RUBY_ENVIRONMENT_IS_LOCAL)
 			return true;
-		if (!ruby_read_environment(walk, environment->outer & ~RUBY_POINTER_TAGS))
+		if (!ruby_read_environment(walk, environment->outer & ~RUBY_POINTER_TAGS, false))
 			return false;
 	}
 	return false;
@@ -63,7 +90,7 @@ UNWIND_INLINE void ruby_find_method(struct walk *walk)
 	method->owner = work->object[RUBY_METHOD_OWNER];
 	walk_read(walk, work->object[RUBY_METHOD_DEFINITION], work->object,
 		  (__u64)RUBY_DEFINITION_WORDS * ARCH_WORD);
-	method->iseq = work->object[RUBY_DEFINITION_ISEQ];
+	method->code = work->object[RUBY_DEFINITION_CODE];
 	method->name = RUBY_FIELD(work->object, layout->definition_name);
 	method->serial = RUBY_FIELD(work->object, layout->definition_serial);
 }
@@ -91,9 +118,8 @@ WALK_FUNCTION int ruby_is_part_of_method(struct walk *walk)
 	struct ruby_work *work = ruby_work(walk);
 	__u64 iseq = work->iseq;
 
-#pragma GCC unroll 1
 	for (int i = 0; i < RUBY_MOST_NESTING && work->method.serial; i++) {
-		if (iseq == work->method.iseq)
+		if (iseq == work->method.code)
 			return true;
 		if (i && !ruby_read_body(walk, iseq))
 			return false;
@@ -117,22 +143,29 @@ WALK_FUNCTION int ruby_announce_code(struct walk *walk, __u32 line)
 	__u64 id = walk->seed, count = opaque(work->code_words);
 
 	for (__u64 i = 0; i < RUBY_CODE_WORDS && i < count; i++)
-		id = mix(id, walk->code.words[i]);
+		id = mix(id, ruby_buffers(walk)->texts[i]);
 	id &= ~RUBY_LINE_MASK;
 	if (code_is_announced(walk, id) || code_announce(walk, id, work->code_words * ARCH_WORD))
 		work->identity = id | (line <= RUBY_LINE_MASK ? line : 0);
 	return 0;
 }
 
+/*
+ * Each of these two returns whether the identity holds for as long as work->method's definition
+ * does. One with no class does not, since the class may be about to get a name, or be moving.
+ */
 WALK_FUNCTION int ruby_identify_c_method(struct walk *walk)
 {
-	if (walk && ruby_work(walk)->method.serial &&
-	    ruby_add_symbol(walk, ruby_work(walk)->method.name) && ruby_add_owner(walk))
-		ruby_announce_code(walk, 0);
-	return 0;
+	if (!walk || !ruby_work(walk)->method.serial ||
+	    !ruby_add_symbol(walk, ruby_work(walk)->method.name))
+		return false;
+
+	int has_class = ruby_add_owner(walk);
+
+	ruby_announce_code(walk, 0);
+	return has_class;
 }
 
-/* Returns whether the identity holds for as long as work->method's definition does. */
 WALK_FUNCTION int ruby_identify_iseq(struct walk *walk, int is_method)
 {
 	if (!walk || !ruby_read_body(walk, ruby_work(walk)->iseq))
@@ -150,16 +183,17 @@ WALK_FUNCTION int ruby_identify_iseq(struct walk *walk, int is_method)
 		return false;
 
 	bool is_part = ruby_is_part_of_method(walk);
+	int has_class = is_part && ruby_add_owner(walk);
 
-	if (is_part ? ruby_add_owner(walk) : !is_method)
+	if (is_part || !is_method)
 		ruby_announce_code(walk, line);
-	return is_part;
+	return has_class;
 }
 
 /*
  * Identifies the frame whose iseq, pc and environment are in the work. What is part of a method is
  * cached by the serial number of its definition. Other code may be freed, and its addresses used
- * again, with no such sign, so it is cached for one sample.
+ * again, with no such sign, so it is read for each sample.
  */
 UNWIND_INLINE struct script_frame ruby_identify(struct walk *walk, __u64 magic)
 {
@@ -168,19 +202,17 @@ UNWIND_INLINE struct script_frame ruby_identify(struct walk *walk, __u64 magic)
 
 	ruby_find_method(walk);
 
-	__u64 place = is_c ? 0 : mix(mix(0, work->iseq), work->pc);
-	__u64 lasting = mix(mix(place, work->method.serial), work->method.owner);
-	/* The time leaves its place in the cache alone, so as not to fill that. */
-	__u64 passing = lasting ^ walk->sample.time_ns * CACHED_CODES;
+	__u64 place = is_c ? 1 : mix(mix(0, work->iseq), work->pc);
+	__u64 key = mix(mix(place, work->method.serial), work->method.owner);
 
-	work->identity = code_cache_find(walk, lasting) ?: code_cache_find(walk, passing);
-	if (!work->identity) {
+	if (key != work->key) {
+		work->key = key;
+		work->identity = code_cache_find(walk, key);
 		work->code_words = 0;
-
-		bool lasts = is_c ? !ruby_identify_c_method(walk)
-				  : ruby_identify_iseq(walk, magic == RUBY_MAGIC_METHOD);
-
-		code_cache_add(walk, lasts ? lasting : passing, work->identity);
+		if (!work->identity &&
+		    (is_c ? ruby_identify_c_method(walk)
+			  : ruby_identify_iseq(walk, magic == RUBY_MAGIC_METHOD)))
+			code_cache_add(walk, key, work->identity);
 	}
 	return (struct script_frame){ .code = work->identity & ~RUBY_LINE_MASK,
 				      .detail = work->identity & RUBY_LINE_MASK };

@@ -36,7 +36,7 @@ struct ruby_layout {
 /* The layout of one interpreter's file. Addresses are the file's own. */
 struct ruby_file {
 	struct ruby_layout layout;
-	__u64 code_start, code_end;
+	__u64 constant_start, constant_size; /* Of its code and read-only data. */
 	__u64 evaluator_start, evaluator_end;
 	__u64 symbols;     /* Of ruby_global_symbols, or 0. */
 	__u64 module_slot; /* Holds its number among the modules with thread-local storage, or 0. */
@@ -59,7 +59,7 @@ struct ruby_file {
 #define RUBY_BODY_CODE 1
 #define RUBY_METHOD_DEFINITION 2
 #define RUBY_METHOD_OWNER 4
-#define RUBY_DEFINITION_ISEQ 1
+#define RUBY_DEFINITION_CODE 1
 #define RUBY_SPECIALS_METHOD 1
 #define RUBY_STRING_LENGTH 2
 #define RUBY_STRING_TEXT 3
@@ -127,7 +127,10 @@ struct ruby_text_head {
 	__u16 size;
 	__u8 role;
 	__u8 encoding;
-	__u32 is_cut; /* A name at its end, a path at its start. */
+	__u16 is_cut; /* A name at its end, a path at its start. */
+	/* Its page was not mapped in, as after a fork. Two words follow: its address, and the file.
+	 */
+	__u16 is_in_file;
 };
 
 enum ruby_text_role {

@@ -71,20 +71,29 @@ WALK_FUNCTION int ruby_add_text(struct walk *walk, __u64 string, int role)
 	if (at > RUBY_CODE_WORDS || size > RUBY_TEXT_BYTES)
 		return false;
 
-	__u64 *words = &walk->code.words[at];
-	const struct ruby_text_head head = {
+	__u64 *words = &ruby_buffers(walk)->texts[at];
+	struct ruby_text_head head = {
 		.size = size,
 		.role = role,
 		.encoding = flags >> RUBY_ENCODING_SHIFT & RUBY_ENCODING_MASK,
 		.is_cut = size < length,
 	};
 
-	__builtin_memcpy(words, &head, sizeof(head));
+	if (role == RUBY_TEXT_PATH)
+		text += length - size;
 	/* The last word is hashed whole. */
 	words[1 + size / ARCH_WORD] = 0;
+	if (!walk_read(walk, text, words + 1, size)) {
+		if (!ruby_holds_constant(walk, text))
+			return false;
+		head.is_in_file = true;
+		words[1] = text - ruby_bias(walk);
+		words[2] = walk->runtimes[SLOT_SIDE_STACK].instance.file;
+		size = (__u64)2 * ARCH_WORD;
+	}
+	__builtin_memcpy(words, &head, sizeof(head));
 	work->code_words += 1 + (size + ARCH_WORD - 1) / ARCH_WORD;
-	return walk_read(walk, role == RUBY_TEXT_PATH ? text + length - size : text, words + 1,
-			 size);
+	return true;
 }
 
 /* Appends the name of @id, from the table of symbols: rows of pairs of a name and its symbol. */
@@ -129,7 +138,6 @@ WALK_FUNCTION int ruby_search_table(struct walk *walk, __u64 *value, int is_atta
 		__u64 hash, name, value;
 	} entry;
 
-#pragma GCC unroll 1
 	for (__u64 i = 0; i < RUBY_MOST_TABLE_ENTRIES && i < count; i++) {
 		/* A deleted entry's hash is all ones. */
 		if (walk_read(walk, entries + i * sizeof(entry), &entry, sizeof(entry)) &&
@@ -177,23 +185,18 @@ UNWIND_INLINE __u64 ruby_class_field(struct walk *walk, __u64 class, bool is_att
 	return ruby_search_table(walk, &class, is_attached) ? class : 0;
 }
 
-/* Appends the name of the method's owner, if it has one. Returns false if that is no class. */
+/* Appends the name of the method's owner. Returns false, and appends nothing, if it has none. */
 UNWIND_INLINE bool ruby_add_owner(struct walk *walk)
 {
 	__u64 class = ruby_work(walk)->method.owner, flags = ruby_read_object(walk, class);
 	bool is_singleton = (flags & RUBY_TYPE_MASK) == RUBY_TYPE_CLASS &&
 			    flags & ruby_layout(walk)->singleton_flag;
 
-	if (!ruby_is_class(flags))
-		return false;
 	if (is_singleton) {
 		class = ruby_class_field(walk, class, true);
-		if (!ruby_is_class(ruby_read_object(walk, class)))
-			return true;
+		flags = ruby_read_object(walk, class);
 	}
-
-	__u64 name = ruby_class_field(walk, class, false);
-
-	return !name || name % ARCH_WORD ||
-	       ruby_add_text(walk, name, is_singleton ? RUBY_TEXT_SINGLETON : RUBY_TEXT_CLASS);
+	return ruby_is_class(flags) &&
+	       ruby_add_text(walk, ruby_class_field(walk, class, false),
+			     is_singleton ? RUBY_TEXT_SINGLETON : RUBY_TEXT_CLASS);
 }

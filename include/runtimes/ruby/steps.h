@@ -8,7 +8,6 @@
 #include "runtimes/ruby/code.h"
 #include "runtimes/ruby/thread.h"
 
-/* Moves out of generated code, or declines if that is not YJIT's. */
 UNWIND_INLINE int ruby_leave_generated_code(struct walk *walk)
 {
 	const struct ruby_file *file = ruby_file(walk);
@@ -94,13 +93,21 @@ UNWIND_INLINE bool ruby_read_frame(struct walk *walk)
 	       walk_read_stack(walk, frame + (__u64)RUBY_FRAME_ISEQ * ARCH_WORD, &work->iseq) &&
 	       walk_read_stack(walk, frame + (__u64)RUBY_FRAME_ENVIRONMENT * ARCH_WORD,
 			       &environment) &&
-	       ruby_read_environment(walk, environment);
+	       ruby_read_environment(walk, environment, true);
 }
 
 WALK_FUNCTION int ruby_add_frame(struct walk *walk, __u64 magic)
 {
-	if (walk && side_stack_has_room(walk))
-		side_stack_add(walk, ruby_identify(walk, magic));
+	if (!walk || !side_stack_has_room(walk))
+		return 0;
+
+	const struct script_frame frame = ruby_identify(walk, magic);
+
+	if (magic == RUBY_MAGIC_C_METHOD && frame.code &&
+	    !ruby_holds_constant(walk, ruby_work(walk)->method.code))
+		side_stack_divide_group(walk);
+	if (side_stack_has_room(walk))
+		side_stack_add(walk, frame);
 	return 0;
 }
 

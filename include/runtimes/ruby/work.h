@@ -8,6 +8,7 @@
 #define RUBY_OBJECT_WORDS 5
 #define RUBY_CONTEXT_WORDS 8
 #define RUBY_DEFINITION_WORDS 6
+#define RUBY_VALUE_BYTES 768
 #define RUBY_BODY_WORDS 22
 
 /* The three words up to an environment pointer. */
@@ -22,7 +23,7 @@ struct ruby_method {
 	__u64 entry;
 	__u64 serial; /* No other definition in the process ever has it. 0 if there is no method. */
 	__u64 owner;
-	__u64 iseq;
+	__u64 code; /* Its instruction sequence, or its function in C. */
 	__u64 name; /* An ID. */
 };
 
@@ -41,10 +42,25 @@ struct ruby_work {
 	__u64 frame, iseq, pc;
 	struct ruby_environment environment;
 	struct ruby_method method;
-	__u64 identity; /* Of the frame: its code id, with its line in the lowest bits. */
+	/* Of the frame last identified. The identity is its code id, with its line in the lowest
+	 * bits. */
+	__u64 key, identity;
+	__u64 values_start, values_end; /* Of those that are copied. */
 	__u64 object[RUBY_CONTEXT_WORDS];
 	__u64 body[RUBY_BODY_WORDS];
 };
+
+/* These do not fit into the work. They take the place of the code record, of which only texts are
+ * sent. */
+struct ruby_buffers {
+	__u64 texts[RUBY_CODE_WORDS + 2 + RUBY_TEXT_BYTES / ARCH_WORD];
+	__u64 values[RUBY_VALUE_BYTES / ARCH_WORD];
+};
+
+UNWIND_INLINE struct ruby_buffers *ruby_buffers(struct walk *walk)
+{
+	return WALK_CODE(walk, struct ruby_buffers);
+}
 
 UNWIND_INLINE const struct ruby_file *ruby_file(const struct walk *walk)
 {
@@ -64,6 +80,14 @@ UNWIND_INLINE struct ruby_work *ruby_work(struct walk *walk)
 UNWIND_INLINE __u64 ruby_bias(const struct walk *walk)
 {
 	return walk->runtimes[SLOT_SIDE_STACK].instance.bias;
+}
+
+/* Whether @address is in a part of the interpreter's file that is never written. */
+UNWIND_INLINE bool ruby_holds_constant(const struct walk *walk, __u64 address)
+{
+	const struct ruby_file *file = ruby_file(walk);
+
+	return address - ruby_bias(walk) - file->constant_start < file->constant_size;
 }
 
 /* The word at the byte @offset of the array @words, or 0. */

@@ -1,7 +1,11 @@
 /* Names a Ruby frame from the texts that the sampler copied, as Ruby 3.4's backtraces do. */
+#include <fnmatch.h>
+
 #include "base/memory.h"
 #include "runtimes/common/wide_text.h"
 #include "runtimes/ruby/ruby.h"
+
+#define INTERNAL_PREFIX "<internal:"
 
 enum {
 	FIRST_OUTSIDE_ASCII = 0x80,
@@ -50,19 +54,45 @@ static void append_text(struct buffer *out, struct cursor text, const struct rub
 	buffer_string(out, head->is_cut && !is_path ? TEXT_ELLIPSIS : "");
 }
 
-static bool read_texts(struct cursor code, struct texts *out)
+static bool read_text(struct target *target, struct cursor *code, struct texts *out)
 {
-	while (code.left) {
-		struct ruby_text_head head;
-		struct cursor text;
+	struct ruby_text_head head;
+	uint8_t bytes[RUBY_TEXT_BYTES];
+	uint64_t address;
 
-		if (!cursor_read(&code, &head, sizeof(head)) || head.role >= RUBY_TEXT_ROLES ||
-		    !cursor_slice(&code, head.size, &text) ||
-		    !cursor_skip(&code, -(size_t)head.size % ARCH_WORD))
-			return false;
-		append_text(&out->by_role[head.role], text, &head);
-	}
-	return out->by_role[RUBY_TEXT_LABEL].size;
+	if (!cursor_read(code, &head, sizeof(head)) || head.role >= RUBY_TEXT_ROLES ||
+	    head.size > sizeof(bytes))
+		return false;
+
+	bool is_read =
+		head.is_in_file
+			? cursor_u64(code, &address) && cursor_skip(code, ARCH_WORD) &&
+				  target_read(target, target->bias + address, bytes, head.size)
+			: cursor_read(code, bytes, head.size) &&
+				  cursor_skip(code, -(size_t)head.size % ARCH_WORD);
+
+	if (is_read)
+		append_text(&out->by_role[head.role], cursor_over(bytes, head.size), &head);
+	return is_read;
+}
+
+/*
+ * A file that Ruby hides from warnings has a path like "<internal:/usr/lib/ruby/name.rb>", and
+ * evaluated code has one like "(eval at /app/name.rb:12)". Their last component would be garbled.
+ */
+static char *plain_path(const char *path)
+{
+	const char *last = basename(path);
+	int length = (int)strlen(path);
+
+	if (fnmatch(INTERNAL_PREFIX "/*>", path, 0) == 0)
+		return string_format("%.*s", length - 1 - (int)strlen(INTERNAL_PREFIX),
+				     path + strlen(INTERNAL_PREFIX));
+	if (fnmatch("(eval at */*)", path, 0) == 0)
+		return string_format("eval at %.*s", (int)strlen(last) - 1, last);
+	if (fnmatch("(eval*)", path, 0) == 0)
+		return string_format("%.*s", length - 2, path + 1);
+	return string_copy(path);
 }
 
 /* Puts the class before the method's own name, as in "block in Cart#total". */
@@ -86,11 +116,16 @@ bool ruby_describe(struct target *target, struct script_frame frame, struct curs
 {
 	AUTO(texts_release) struct texts texts = { 0 };
 
-	if (!read_texts(code, &texts))
+	while (code.left) {
+		if (!read_text(target, &code, &texts))
+			return false;
+	}
+	if (!texts.by_role[RUBY_TEXT_LABEL].size)
 		return false;
 
 	AUTO(memory_release) char *name = qualify(&texts);
-	const char *path = (char *)texts.by_role[RUBY_TEXT_PATH].bytes;
+	const char *raw_path = (char *)texts.by_role[RUBY_TEXT_PATH].bytes;
+	AUTO(memory_release) char *path = raw_path ? plain_path(raw_path) : NULL;
 
 	if (path)
 		description_add_in_file(out, name, path, frame.detail);

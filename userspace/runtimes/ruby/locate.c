@@ -56,18 +56,24 @@ static bool find_evaluator(struct elf_file *elf, struct ruby_file *file)
 			return false;
 		start = find_last_callee(elf, start);
 	}
-
-	const struct elf_range rest = elf_file_range_at(elf, start, PF_X);
-
-	array_for_each(segment, &elf->segments) {
-		if (segment->type == PT_LOAD &&
-		    start - segment->range.address < segment->range.size)
-			file->code_start = segment->range.address;
-	}
-	file->code_end = rest.address + rest.size;
 	file->evaluator_start = start;
 	file->evaluator_end = find_function_end(elf, start);
-	return rest.size && file->evaluator_end > start;
+	return file->evaluator_end > start;
+}
+
+/* Linkers put the segments that are not written first. */
+static void find_constants(const struct elf_file *elf, struct ruby_file *file)
+{
+	array_for_each(segment, &elf->segments) {
+		if (segment->type != PT_LOAD)
+			continue;
+		if (segment->flags & PF_W)
+			return;
+		if (!file->constant_size)
+			file->constant_start = segment->range.address;
+		file->constant_size =
+			segment->range.address + segment->range.size - file->constant_start;
+	}
 }
 
 static bool find_storage(struct elf_file *elf, struct ruby_file *file)
@@ -113,6 +119,7 @@ static uint64_t find_symbols(struct elf_file *elf, uint64_t counter)
 
 bool ruby_locate(struct elf_file *elf, struct ruby_file *file)
 {
+	find_constants(elf, file);
 	file->symbols = find_symbols(elf, file->layout.symbols_counter);
 	variable_find(elf, "rb_zjit_entry", &file->zjit_entry);
 	return find_evaluator(elf, file) && find_storage(elf, file);

@@ -7,18 +7,20 @@ static const struct ruby_layout *find_layout(struct elf_file *elf, struct runtim
 {
 	char text[16] = "";
 	uint64_t address;
-	int32_t numbers[2], patch_level;
+	int32_t patch_level;
+	char *rest;
 
 	if (elf_file_find_symbol(elf, "ruby_version", &address))
 		elf_file_read_at(elf, address, text, sizeof(text) - 1);
 	snprintf(out->version, sizeof(out->version), "%s", text);
 	/* Layouts change until a version's release. A preview has no patch level. */
 	if (!elf_file_find_symbol(elf, "ruby_patchlevel", &address) ||
-	    !elf_file_read_at(elf, address, &patch_level, sizeof(patch_level)) || patch_level < 0 ||
-	    !elf_file_find_symbol(elf, "ruby_api_version", &address) ||
-	    !elf_file_read_at(elf, address, numbers, sizeof(numbers)))
+	    !elf_file_read_at(elf, address, &patch_level, sizeof(patch_level)) || patch_level < 0)
 		return NULL;
-	return ruby_find_layout(numbers[0], numbers[1]);
+
+	unsigned major = strtoul(text, &rest, 10);
+
+	return *rest == '.' ? ruby_find_layout(major, strtoul(rest + 1, NULL, 10)) : NULL;
 }
 
 static bool inspect(struct elf_file *elf, struct runtime_file *out)
