@@ -12,6 +12,8 @@ TIDY_FLAGS = $(PROJECT_CFLAGS) -Itests
 tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 # Workloads are compiled by their tests, with no flags of ours.
 tidy/tests/workloads/%: TIDY_FLAGS = -Wall -Wextra -Wno-unused-parameter
+tidy/tests/workloads/ruby/%: TIDY_FLAGS += $(addprefix -isystem ,$(wildcard \
+	/usr/include/ruby-* /usr/include/*/ruby-*))
 tidy/tests/workloads/hotspot/%: TIDY_FLAGS += $(addprefix -isystem ,$(wildcard \
 	/usr/lib/jvm/java-17-*/include /usr/lib/jvm/java-17-*/include/linux))
 
