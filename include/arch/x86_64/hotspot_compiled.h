@@ -104,6 +104,12 @@ UNWIND_INLINE bool x86_is_after_epilogue(const struct x86_code *code, __u64 size
 	       last == ((__u64)X86_POP_FP << 56 | added << 24 | X86_ADD_SP_32);
 }
 
+/* An epilogue that loads the frame pointer, and does not pop it, adds all but the last word. */
+UNWIND_INLINE int hotspot_unless_epilogue(struct walk *walk, __u16 added, __u8 next)
+{
+	return next == X86_POP_FP || hotspot_frame_bytes(walk) - added == ARCH_WORD ? 0 : added;
+}
+
 /*
  * The slow path of a collector's barrier saves registers below the frame. It is running if the next
  * change to the stack pointer gives room back, and is no epilogue's. Returns how much.
@@ -124,9 +130,9 @@ WALK_FUNCTION int hotspot_find_borrowed_bytes(struct walk *walk)
 		if (x86_begins(bytes | X86_SHORT_OPERAND, X86_SUB_SP_8, 3))
 			break;
 		if (x86_begins(bytes, X86_ADD_SP_8, 3))
-			return (__u8)(bytes >> 32) == X86_POP_FP ? 0 : (__u8)(bytes >> 24);
+			return hotspot_unless_epilogue(walk, (__u8)(bytes >> 24), bytes >> 32);
 		if (x86_begins(bytes, X86_ADD_SP_32, 3))
-			return x86_ends(bytes, X86_POP_FP, 1) ? 0 : (__u16)(bytes >> 24);
+			return hotspot_unless_epilogue(walk, (__u16)(bytes >> 24), bytes >> 56);
 		bytes = bytes >> 8 | (__u64)code[at + ARCH_WORD] << 56;
 	}
 	return 0;

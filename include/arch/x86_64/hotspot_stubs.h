@@ -12,6 +12,7 @@
 #define HOTSPOT_MOST_STUB_FRAME_BYTES 4096
 /* How many words a stub may push without setting the frame pointer. */
 #define HOTSPOT_MOST_PUSHED_WORDS 16
+/* Of ContinuationEntry. JDK 21's tables lack its size, and all lack its fields. */
 #define HOTSPOT_CONTINUATION_ENTRY_BYTES 64
 #define HOTSPOT_CONTINUATION_PARENT 8
 #define HOTSPOT_MOST_STACK_ARGUMENT_BYTES 256
@@ -41,8 +42,7 @@ WALK_FUNCTION int hotspot_leave_by_frame_pointer(struct walk *walk)
 			      fp + HOTSPOT_LINK_BYTES);
 }
 
-/* Returns to the address in the stack's word at @slot if its call goes to this blob, or declines.
- */
+/* Returns to the address at @slot of the stack if its call goes to this blob, or declines. */
 WALK_FUNCTION int hotspot_return_if_called(struct walk *walk, __u64 slot)
 {
 	if (!walk)

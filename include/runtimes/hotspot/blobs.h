@@ -9,8 +9,7 @@
 #define HOTSPOT_MOST_HOPS 32
 #define HOTSPOT_LEAST_SEGMENT_BYTES 64
 
-/* Makes the blob at @offset in the code cache the current one, if it is alive and holds @address.
- */
+/* Loads the blob at @offset in the code cache. Returns whether it is alive and holds @address. */
 WALK_FUNCTION int hotspot_load_blob(struct walk *walk, __u32 offset, __u64 address)
 {
 	if (!walk)

@@ -8,7 +8,8 @@
 #include "arch/hooks.h"
 
 enum {
-	MOST_INSTRUCTIONS = 400,
+	MOST_INSTRUCTIONS = 1000,
+	MOST_LOOPS = 16,
 	MOST_TRAP_INSTRUCTIONS = 32,
 	INSTRUCTION_BYTES = 16,
 };
@@ -26,6 +27,13 @@ struct compiled_method {
 struct pc_desc {
 	uint64_t pc;
 	uint32_t scope;
+};
+
+/* A path through the code that goes once round each loop, and takes no branch but to leave one. */
+struct path {
+	uint64_t loop_ends[MOST_LOOPS]; /* The instructions at which it has gone back. */
+	size_t loop_count;
+	uint64_t exit; /* The target of the last branch ahead that it passed. */
 };
 
 uint64_t hotspot_find_debug_data(const struct hotspot_layout *layout,
@@ -117,35 +125,60 @@ static uint32_t find_trap_scope(const struct compiled_method *method, uint64_t p
 	return HOTSPOT_NO_SCOPE;
 }
 
-/* It goes once round each loop, and takes no other branch. */
+static bool path_goes_back(struct path *path, uint64_t pc)
+{
+	for (size_t i = 0; i < path->loop_count; i++) {
+		if (path->loop_ends[i] == pc)
+			return false;
+	}
+	if (path->loop_count == MOST_LOOPS)
+		return false;
+	path->loop_ends[path->loop_count++] = pc;
+	return true;
+}
+
+/* Where @path goes from the @instruction at @pc. It ends with an address outside the method. */
+static uint64_t path_next(struct path *path, uint64_t pc, struct traced_instruction instruction)
+{
+	bool is_ahead = instruction.target > pc;
+
+	switch (instruction.flow) {
+	case FLOW_RETURN:
+	case FLOW_END:
+		return 0;
+	case FLOW_JUMP:
+		return is_ahead || path_goes_back(path, pc) ? instruction.target : path->exit;
+	case FLOW_BRANCH:
+		if (is_ahead)
+			path->exit = instruction.target;
+		else if (path_goes_back(path, pc))
+			return instruction.target;
+		return pc + instruction.size;
+	default:
+		return pc + instruction.size;
+	}
+}
+
 static uint32_t follow_code(const struct compiled_method *method, uint64_t pc)
 {
 	struct pc_desc next = next_pc_desc(method, pc);
-	uint64_t last_loop_end = 0;
+	struct path path = { 0 };
 
-	for (int i = 0; i < MOST_INSTRUCTIONS; i++) {
+	for (int i = 0; i < MOST_INSTRUCTIONS && hotspot_range_holds(method->blob, pc); i++) {
 		if (next.pc <= pc)
 			return next.scope;
 
 		struct traced_instruction instruction = read_instruction(method, pc);
-		bool is_branch = instruction.flow == FLOW_BRANCH;
-		bool ends_loop = is_branch && instruction.target <= pc && pc > last_loop_end;
-		uint32_t scope =
-			is_branch ? find_trap_scope(method, instruction.target) : HOTSPOT_NO_SCOPE;
+		uint32_t scope = instruction.flow == FLOW_BRANCH
+					 ? find_trap_scope(method, instruction.target)
+					 : HOTSPOT_NO_SCOPE;
+		uint64_t following = pc + instruction.size;
 
-		if (scope != HOTSPOT_NO_SCOPE || instruction.flow == FLOW_RETURN ||
-		    instruction.flow == FLOW_END)
+		if (scope != HOTSPOT_NO_SCOPE)
 			return scope;
-		if (ends_loop)
-			last_loop_end = pc;
-		if (ends_loop || instruction.flow == FLOW_JUMP) {
-			pc = instruction.target;
-			if (!hotspot_range_holds(method->blob, pc))
-				break;
+		pc = path_next(&path, pc, instruction);
+		if (pc != following)
 			next = next_pc_desc(method, pc);
-		} else {
-			pc += instruction.size;
-		}
 	}
 	return HOTSPOT_NO_SCOPE;
 }
