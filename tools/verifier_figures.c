@@ -1,19 +1,23 @@
 /*
- * Usage: verifier_figures OBJECT
- * Loads the sampler or the visitor with every runtime on, and prints as JSON how near each program
- * comes to the kernel's limits. It attaches nothing.
+ * Usage: verifier_figures OBJECT [RUNTIMES]
+ * Loads the sampler or the visitor, and prints as JSON how near each program comes to the kernel's
+ * limits. It attaches nothing. RUNTIMES has a bit for each id, and is all of them by default.
  */
 #include <bpf/libbpf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
+#include "base/io.h"
 #include "core/control.h"
+#include "sampler/runtime_steps.h"
 
 enum {
 	LOG_STATISTICS = 4,
 	LOG_BYTES = 1 << 20,
+	MOST_OBJECT_BYTES = 16 << 20,
 	MOST_PROGRAMS = 16,
 	MOST_FUNCTIONS = 256,
 	/* Older verifiers round each function's stack up to this. */
@@ -128,13 +132,15 @@ static void print_figures(const struct bpf_program *program, char *log)
 	       strtol(after(log, "\nprocessed "), NULL, 10));
 }
 
-static void configure(struct bpf_object *object)
+static void configure(struct bpf_object *object, uint32_t runtimes)
 {
 	const struct sampler_settings settings = { .ring_bytes = 1 << 20,
 						   .scope = SCOPE_COMMAND,
+						   .page_bytes = getpagesize(),
 						   .copy_environment = true,
 						   .copy_arguments = true,
-						   .runtimes = ~0u };
+						   .runtimes = ~0u,
+						   .loaded_runtimes = runtimes };
 	struct bpf_map *map;
 
 	bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), &settings,
@@ -148,16 +154,27 @@ static void configure(struct bpf_object *object)
 	}
 }
 
+static struct bpf_object *open_object(const char *path, uint32_t runtimes)
+{
+	AUTO(buffer_release) struct buffer file = { 0 };
+
+	if (error_report(io_read_file(path, MOST_OBJECT_BYTES, &file)))
+		return NULL;
+	runtime_steps_keep(file.bytes, file.size, runtimes);
+	return bpf_object__open_mem(file.bytes, file.size, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static char logs[MOST_PROGRAMS][LOG_BYTES];
-	struct bpf_object *object = argc == 2 ? bpf_object__open(argv[1]) : NULL;
+	uint32_t runtimes = argc > 2 ? strtoul(argv[2], NULL, 0) : ~0u;
+	struct bpf_object *object = argc > 1 ? open_object(argv[1], runtimes) : NULL;
 	struct bpf_program *program;
 	size_t count = 0;
 
 	if (!object)
 		return EXIT_FAILURE;
-	configure(object);
+	configure(object, runtimes);
 	bpf_object__for_each_program(program, object)
 	{
 		bpf_program__set_log_level(program, LOG_STATISTICS);

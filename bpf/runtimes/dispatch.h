@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Calls the steps of the sampled process's runtimes. One that is turned off is dead code. */
+/* Calls the steps of the sampled process's runtimes. One that is not loaded is dead code. */
 #pragma once
 
 #include "runtimes/common/side_stack.h"
@@ -7,13 +7,19 @@
 #include "runtimes/table.h"
 
 #define IS_RUNTIME(id, name) \
-	(settings.runtimes & 1u << RUNTIME_ID(name) && (id) == RUNTIME_ID(name))
+	(settings.loaded_runtimes & 1u << RUNTIME_ID(name) && (id) == RUNTIME_ID(name))
 #define CALL_UNWIND(name, unwind, side_step) \
 	if (IS_RUNTIME(id, name))            \
 		return unwind(walk);
 #define CALL_SIDE_STEP(name, unwind, side_step) \
 	if (IS_RUNTIME(id, name))               \
 		return side_step(walk);
+
+/* In that dead code, the agent puts this in the place of each of the runtime's functions. */
+__noinline int step_left_out(void)
+{
+	return WALK_DECLINES;
+}
 
 static __always_inline int dispatch_unwind(struct walk *walk, __u32 id)
 {
@@ -25,6 +31,13 @@ static __always_inline int dispatch_side_step(struct walk *walk, __u32 id)
 {
 	RUNTIME_TABLE(CALL_SIDE_STEP)
 	return WALK_DECLINES;
+}
+
+/* For a moment after a runtime is first met, it has a layout and this program lacks its steps. */
+static __always_inline bool runtime_is_ready(const struct walked_runtime *runtime)
+{
+	return runtime->layout.state == LAYOUT_READY &&
+	       settings.loaded_runtimes >> runtime->instance.id % 32 & 1;
 }
 
 static __always_inline bool runtime_drops_frame_pointers(const struct walked_runtime *runtime)
@@ -42,7 +55,7 @@ static __always_inline int runtimes_unwind(struct walk *walk)
 
 		if (!is_anonymous && walk->frame.file != runtime->instance.file)
 			continue;
-		if (runtime->layout.state == LAYOUT_READY) {
+		if (runtime_is_ready(runtime)) {
 			int outcome = dispatch_unwind(walk, runtime->instance.id);
 
 			if (outcome != WALK_DECLINES)
@@ -88,7 +101,7 @@ static __always_inline void runtimes_walk_side_stack(struct scratch *scratch)
 	struct walk *walk = &scratch->walk;
 
 	/* A native walk that was cut short may not have got as far as the interpreter. */
-	if (walk->runtimes[SLOT_SIDE_STACK].layout.state != LAYOUT_READY ||
+	if (!runtime_is_ready(&walk->runtimes[SLOT_SIDE_STACK]) ||
 	    (!walk->side.span_count && walk->sample.outcome == UNWIND_WHOLE))
 		return;
 	bpf_loop(MAX_SIDE_STEPS, side_next, &(struct loop){ scratch }, 0);

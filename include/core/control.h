@@ -26,6 +26,7 @@ struct sampler_settings {
 	__u32 copy_arguments;
 	__u32 visitor_cpu; /* What the visitor's records have for a CPU: one more than the last. */
 	__u32 runtimes;    /* A bit for the id of each runtime that is walked. */
+	__u32 loaded_runtimes; /* Those of them whose steps this load of the program has. */
 };
 
 struct sampler_state {

@@ -7,6 +7,9 @@
  *   anything but UNWIND_CONTINUES.
  *
  * Either may return WALK_DECLINES, and is NO_STEP if the runtime has no use for it.
+ *
+ * Begin the name of each WALK_FUNCTION with the folder's name and "_". Such a function is left out
+ * until the runtime is met, so no other code may call it.
  */
 #pragma once
 
@@ -14,8 +17,8 @@
 #include "runtimes/cpython/steps.h"
 #include "runtimes/hotspot/steps.h"
 #include "runtimes/luajit/steps.h"
-#include "runtimes/pypy/steps.h"
 #include "runtimes/php/steps.h"
+#include "runtimes/pypy/steps.h"
 #include "runtimes/ruby/steps.h"
 #include "runtimes/v8/steps.h"
 #endif

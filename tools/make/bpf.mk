@@ -19,8 +19,8 @@ $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/visitor.skel.h: \
 	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 # Tells how near the sampler comes to the verifier's limits.
-$(BUILD)/verifier_figures: $(BUILD)/tools/verifier_figures.o
-	$(CC) $(PROJECT_LDFLAGS) $(LDFLAGS) $^ -lbpf -o $@
+$(BUILD)/verifier_figures: $(BUILD)/tools/verifier_figures.o $(LIBRARY)
+	$(CC) $(PROJECT_LDFLAGS) $(LDFLAGS) $^ $(AGENT_LIBS) -o $@
 
 test-build: $(BUILD)/verifier_figures
 -include $(wildcard $(BUILD)/tools/verifier_figures.d)

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "agent/child.h"
+#include "agent/expected_runtimes.h"
 #include "agent/notify.h"
 #include "agent/recorder.h"
 #include "agent/reload.h"
@@ -110,6 +111,8 @@ static void read_signals(struct loop *loop)
 static struct error *start_recorder(struct loop *loop)
 {
 	loop->config.capture.command_pid = loop->child.pid;
+	loop->config.capture.expected_runtimes =
+		expected_runtimes(&loop->config.capture, loop->options->command);
 	return targets_open(&loop->config.capture, &loop->targets)
 		       ?: recorder_start(&loop->config, &loop->cost, &loop->totals,
 					 &loop->recorder);

@@ -20,6 +20,7 @@ enum {
 	DRAIN_MS = 500,
 	BACKLOG_MS = 100,
 	UPKEEP_MS = 2000,
+	LOADING_MS = 4, /* Between looks at a runtime's steps that are being loaded. */
 	/* So that a sampler which outruns us cannot keep the agent from its other work. */
 	RECORDS_PER_DRAIN = 8192,
 	FINISH_FILES_MS = 2000,
@@ -42,7 +43,7 @@ struct capture {
 	uint32_t cpus, attachment_count;
 	uint32_t records_left;
 	int64_t started_ms, next_upkeep_ms;
-	bool upkeep_failed, has_checked_kallsyms;
+	bool upkeep_failed, has_checked_kallsyms, has_stopped;
 	uint64_t counters[COUNTERS];
 };
 
@@ -363,6 +364,18 @@ static bool backlog_is_empty(const struct capture *capture)
 	return backlog_oldest_ms(capture->backlog) == INT64_MAX;
 }
 
+/* Returns whether some are still being loaded. */
+static bool load_runtimes(struct capture *capture)
+{
+	bool is_loading = sampler_load_runtimes(capture->sampler);
+
+	events_use_program(capture->events, sampler_program(capture->sampler));
+	if (capture->visits)
+		is_loading |= visits_load_runtimes(capture->visits,
+						   sampler_met_runtimes(capture->sampler));
+	return is_loading;
+}
+
 int capture_service(struct capture *capture)
 {
 	struct epoll_event ready[32];
@@ -382,6 +395,8 @@ int capture_service(struct capture *capture)
 
 	int due_ms = script_names_ask(capture->sources.scripts);
 
+	if (!capture->has_stopped && load_runtimes(capture))
+		due_ms = MIN(due_ms, LOADING_MS);
 	if (capture->visits && is_drained) {
 		int visit_ms = visits_service(capture->visits, end_wait, capture);
 
@@ -397,6 +412,7 @@ int64_t capture_started_ms(const struct capture *capture)
 
 int64_t capture_finish(struct capture *capture)
 {
+	capture->has_stopped = true;
 	events_stop(capture->events);
 	sampler_stop_growth(capture->sampler);
 	visits_destroy(TAKE(capture->visits));

@@ -1,5 +1,6 @@
 #include "sampler/events.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -25,6 +26,7 @@ enum {
 
 struct event {
 	int fd;
+	int link; /* Closing it takes the program off the event. */
 	struct perf_event_mmap_page *page;
 	uint64_t enabled_ns; /* Stands still once its CPU has been offline. */
 	struct throttling throttling;
@@ -45,15 +47,22 @@ static void event_close(struct event *event)
 {
 	if (event->page)
 		munmap(event->page, MAPPED_BYTES);
+	fd_release(&event->link);
 	fd_release(&event->fd);
 	throttling_release(&event->throttling);
-	*event = (struct event){ .fd = -1 };
+	*event = (struct event){ .fd = -1, .link = -1 };
 }
 
 static void event_watch(const struct events *events, const struct event *event, bool is_wanted)
 {
 	epoll_ctl(events->options.poll_fd, is_wanted ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, event->fd,
 		  &(struct epoll_event){ .events = EPOLLIN });
+}
+
+static bool event_start(const struct events *events, struct event *event)
+{
+	event->link = bpf_link_create(events->options.program, event->fd, BPF_PERF_EVENT, NULL);
+	return event->link >= 0 && !ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 static uint64_t tick_ns(void)
@@ -106,12 +115,12 @@ static struct error *event_open(struct events *events, int cpu)
 
 	struct event *event = &events->on_cpu[cpu];
 
-	*event =
-		(struct event){ .fd = fd_take(&fd), .page = page, .throttling.tick_ns = tick_ns() };
+	*event = (struct event){
+		.fd = fd_take(&fd), .link = -1, .page = page, .throttling.tick_ns = tick_ns()
+	};
 	if (events->is_watched)
 		event_watch(events, event, true);
-	if (ioctl(event->fd, PERF_EVENT_IOC_SET_BPF, events->options.program) ||
-	    ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0))
+	if (!event_start(events, event))
 		return error_os(errno, "attaching the sampler to CPU %d", cpu);
 	return NULL;
 }
@@ -155,13 +164,35 @@ struct error *events_open(const struct events_options *options, struct events **
 
 	*events = (struct events){ .options = *options, .count = count };
 	for (int cpu = 0; cpu < count; cpu++)
-		events->on_cpu[cpu].fd = -1;
+		events->on_cpu[cpu] = (struct event){ .fd = -1, .link = -1 };
 
 	struct error *err = events_revive(events);
 	if (err)
 		return err;
 	*out = TAKE(events);
 	return NULL;
+}
+
+/* An event that is disabled keeps what is left of its period, so only the pause itself is lost. */
+void events_use_program(struct events *events, int program)
+{
+	if (program == events->options.program)
+		return;
+	events->options.program = program;
+	for (int cpu = 0; cpu < events->count; cpu++) {
+		struct event *event = &events->on_cpu[cpu];
+		uint64_t paused_ns = clock_ns(CLOCK_MONOTONIC);
+
+		if (event->fd < 0)
+			continue;
+		ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+		fd_release(&event->link);
+		if (!event_start(events, event)) {
+			event_close(event);
+			error_report(event_open(events, cpu));
+		}
+		events->lost_ns += clock_ns(CLOCK_MONOTONIC) - paused_ns;
+	}
 }
 
 void events_stop(struct events *events)

@@ -23,6 +23,8 @@ struct error *events_open(const struct events_options *options, struct events **
 void events_close(struct events *events);
 DEFINE_RELEASE(events, events_close)
 
+/* Has @program take the samples from now on, if it is another. */
+void events_use_program(struct events *events, int program);
 /* Stops sampling. Drain once more, to count the last losses. */
 void events_stop(struct events *events);
 /* Opens an event on each CPU that has come online, or has been offline, since the last call. */

@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/memory.h"
 #include "sampler/kernel_types.h"
+#include "sampler/runtime_steps.h"
 
 static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
 	__attribute__((format(printf, 2, 0)));
@@ -19,21 +20,29 @@ static int print_if_asked(enum libbpf_print_level level, const char *format, va_
 		       : 0;
 }
 
-struct error *object_loader_init(struct object_loader *loader)
+struct error *object_loader_open(struct object_loader *loader, struct bpf_object_skeleton *skeleton,
+				 uint32_t runtimes, const char *what)
 {
+	*loader = (struct object_loader){ .skeleton = skeleton,
+					  .what = what,
+					  .types = memfd_create("kernel-types", MFD_CLOEXEC) };
+	if (loader->types < 0)
+		return error_os(errno, "opening %s", what);
+	libbpf_set_print(print_if_asked);
+
 	/*
 	 * libbpf reads this file only as it loads. Without one, it also seeks a type that this
 	 * kernel lacks in modules, which takes CAP_SYS_ADMIN.
 	 */
-	memset(loader, 0, sizeof(*loader));
-	loader->options.sz = sizeof(loader->options);
-	loader->options.btf_custom_path = loader->types_path;
-	loader->types = memfd_create("kernel-types", MFD_CLOEXEC);
-	if (loader->types < 0)
-		return error_os(errno, "preparing to load BPF programs");
-	snprintf(loader->types_path, sizeof(loader->types_path), "/proc/self/fd/%d", loader->types);
-	libbpf_set_print(print_if_asked);
-	return NULL;
+	AUTO(memory_release) char *types = string_format("/proc/self/fd/%d", loader->types);
+	AUTO(memory_release) void *file = memory_copy(skeleton->data, skeleton->data_sz);
+	struct bpf_object_skeleton trimmed = *skeleton;
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types);
+
+	runtime_steps_keep(file, skeleton->data_sz, runtimes);
+	trimmed.data = file;
+	return bpf_object__open_skeleton(&trimmed, &options) ? error_os(errno, "opening %s", what)
+							     : NULL;
 }
 
 void object_loader_release(struct object_loader *loader)
@@ -41,16 +50,16 @@ void object_loader_release(struct object_loader *loader)
 	fd_release(&loader->types);
 }
 
-struct error *object_loader_load(struct object_loader *loader, struct bpf_object_skeleton *skeleton,
-				 const char *what)
+struct error *object_loader_load(struct object_loader *loader)
 {
+	struct bpf_object_skeleton *skeleton = loader->skeleton;
 	struct error *err = kernel_types_write(bpf_object__btf(*skeleton->obj), loader->types);
 
 	if (err)
 		return err;
 	if (bpf_object__load_skeleton(skeleton))
 		return error_remedy(
-			error_os(errno, "the kernel refused %s", what), "%s",
+			error_os(errno, "the kernel refused %s", loader->what), "%s",
 			errno == EPERM
 				? "it needs root outside any user namespace or seccomp filter"
 				: "run again with STACKLOG_DEBUG=1 for its reasons");

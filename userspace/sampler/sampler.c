@@ -17,6 +17,9 @@
 #include "base/io.h"
 #include "sampler.skel.h"
 #include "sampler/object_loader.h"
+#include "sampler/reloader.h"
+
+#define SAMPLER "the sampler"
 
 enum {
 	/* The ring holds a second of samples this large, beside copies of stacks. */
@@ -31,8 +34,17 @@ enum {
 	LRU_ENTRIES_PER_CPU = 128,
 };
 
+/* Their places in the reloader. */
+enum {
+	PROGRAM_SAMPLE,
+	PROGRAM_GROWTH,
+};
+
 struct sampler {
 	struct sampler_bpf *bpf;
+	struct reloader *reloader;
+	uint32_t met_runtimes;
+	int growth_link; /* -1 unless growth is being followed. */
 	struct ring_buffer *ring;
 	struct arena_line *arena;
 	size_t arena_lines;
@@ -59,6 +71,11 @@ static enum scope_kind scope_of(const struct capture_settings *settings)
 	if (settings->pids.count)
 		return SCOPE_PROCESS;
 	return settings->cgroup ? SCOPE_CGROUP : SCOPE_MACHINE;
+}
+
+static uint32_t first_runtimes(const struct capture_settings *settings)
+{
+	return settings_runtimes(settings) & settings->expected_runtimes;
 }
 
 /* Each CPU sets entries aside, and a map that they exhaust forgets while it is nearly empty. */
@@ -108,6 +125,7 @@ static struct error *configure(struct sampler *sampler, const struct capture_set
 		.copy_arguments = settings->store_command_lines,
 		.visitor_cpu = libbpf_num_possible_cpus(),
 		.runtimes = settings_runtimes(settings),
+		.loaded_runtimes = first_runtimes(settings),
 	};
 	arc4random_buf(&fixed->file_seed, sizeof(fixed->file_seed));
 	sampler->arena_lines = settings->frame_pointers_only
@@ -227,22 +245,41 @@ static struct error *map_memory(struct sampler *sampler)
 	return sampler->ring ? NULL : error_os(errno, "mapping the ring buffer");
 }
 
+static struct error *load(struct sampler *sampler, const struct capture_settings *settings)
+{
+	struct sampler_bpf *bpf = sampler->bpf;
+
+	if (sampler_bpf__create_skeleton(bpf))
+		return error_os(ENOMEM, "opening " SAMPLER);
+
+	AUTO(object_loader_release) struct object_loader loader;
+	struct error *err = object_loader_open(&loader, bpf->skeleton, first_runtimes(settings), SAMPLER)
+		?: configure(sampler, settings) ?: object_loader_load(&loader);
+
+	if (err)
+		return err;
+	sampler->reloader = reloader_create(&(struct reloader_options){
+		.skeleton = bpf->skeleton,
+		.settings = &bpf->rodata->settings,
+		.programs = { [PROGRAM_SAMPLE] = bpf->progs.stacklog_sample,
+			      [PROGRAM_GROWTH] = bpf->progs.stacklog_growth },
+		.what = SAMPLER,
+	});
+	return NULL;
+}
+
 struct error *sampler_load(const struct capture_settings *settings, sampler_reader *reader,
 			   void *context, struct sampler **out)
 {
 	AUTO(sampler_release) struct sampler *sampler = memory_allocate(1, sizeof(*sampler));
-	AUTO(object_loader_release) struct object_loader loader;
-	struct error *err = object_loader_init(&loader);
 
-	if (err)
-		return err;
-	*sampler = (struct sampler){ .bpf = sampler_bpf__open_opts(&loader.options),
+	*sampler = (struct sampler){ .bpf = memory_allocate(1, sizeof(*sampler->bpf)),
+				     .growth_link = -1,
 				     .reader = reader,
 				     .context = context };
-	if (!sampler->bpf)
-		return error_os(errno, "opening the sampler");
-	err = configure(sampler, settings)
-		      ?: object_loader_load(&loader, sampler->bpf->skeleton, "the sampler");
+
+	struct error *err = load(sampler, settings);
+
 	if (!err)
 		err = check_mapping_walk(sampler);
 	if (!err)
@@ -262,6 +299,8 @@ void sampler_destroy(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
+	sampler_stop_growth(sampler);
+	reloader_destroy(sampler->reloader);
 	ring_buffer__free(sampler->ring);
 	if (sampler->arena)
 		munmap(sampler->arena, sampler->arena_lines * sizeof(struct arena_line));
@@ -271,23 +310,44 @@ void sampler_destroy(struct sampler *sampler)
 
 int sampler_program(const struct sampler *sampler)
 {
-	return bpf_program__fd(sampler->bpf->progs.stacklog_sample);
+	return reloader_program(sampler->reloader, PROGRAM_SAMPLE);
+}
+
+/* While an old and a new program are both attached, the first to see some growth claims it. */
+static struct error *attach_growth(struct sampler *sampler)
+{
+	int link =
+		bpf_raw_tracepoint_open(NULL, reloader_program(sampler->reloader, PROGRAM_GROWTH));
+
+	if (link < 0)
+		return error_os(errno, "following the growth of memory");
+	fd_release(&sampler->growth_link);
+	sampler->growth_link = link;
+	return NULL;
 }
 
 struct error *sampler_start_growth(struct sampler *sampler)
 {
-	struct sampler_bpf *bpf = sampler->bpf;
+	struct error *err = attach_growth(sampler);
 
-	bpf->links.stacklog_growth = bpf_program__attach(bpf->progs.stacklog_growth);
-	if (!bpf->links.stacklog_growth)
-		return error_remedy(error_os(errno, "following the growth of memory"),
-				    "record with --memory-growth no");
-	return NULL;
+	return err ? error_remedy(err, "record with --memory-growth no") : NULL;
 }
 
 void sampler_stop_growth(struct sampler *sampler)
 {
-	bpf_link__destroy(TAKE(sampler->bpf->links.stacklog_growth));
+	fd_release(&sampler->growth_link);
+}
+
+uint32_t sampler_met_runtimes(const struct sampler *sampler)
+{
+	return sampler->met_runtimes;
+}
+
+bool sampler_load_runtimes(struct sampler *sampler)
+{
+	if (reloader_service(sampler->reloader, sampler->met_runtimes) && sampler->growth_link >= 0)
+		error_report(attach_growth(sampler));
+	return reloader_is_busy(sampler->reloader);
 }
 
 int sampler_file_matcher(const struct sampler *sampler)
@@ -338,6 +398,8 @@ struct arena_line *sampler_arena(const struct sampler *sampler, size_t *line_cou
 /* If the map is full, the sampler announces the file again, and so has this tried again. */
 void sampler_publish_file(struct sampler *sampler, uint64_t id, const struct file_entry *entry)
 {
+	if (entry->runtime.id)
+		sampler->met_runtimes |= 1u << entry->runtime.id;
 	bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.files), &id, entry, BPF_ANY);
 }
 

@@ -23,6 +23,13 @@ int sampler_program(const struct sampler *sampler);
 /* Only if the settings asked for memory growth. It can be stopped in any case. */
 struct error *sampler_start_growth(struct sampler *sampler);
 void sampler_stop_growth(struct sampler *sampler);
+/* A bit for the id of each runtime that a published file has held. */
+uint32_t sampler_met_runtimes(const struct sampler *sampler);
+/*
+ * Has the steps of those loaded in the background. Returns whether that is under way, and so
+ * whether to call it again soon. When it is done, sampler_program() is another.
+ */
+bool sampler_load_runtimes(struct sampler *sampler);
 /* The program that file_match() runs. */
 int sampler_file_matcher(const struct sampler *sampler);
 /* For another object that is to share its maps and settings. */

@@ -24,6 +24,7 @@ struct capture_settings {
 	bool frame_pointers_only;
 	/* A bit for each runtime's id. Those in the first set and not in the second are walked. */
 	uint32_t runtimes, skipped_runtimes;
+	uint32_t expected_runtimes; /* The others' steps are loaded when they are met. */
 	bool allow_unsafe_kernel;
 	bool store_command_lines;
 	char *host;

@@ -8,7 +8,10 @@
 #include "base/clock.h"
 #include "sampler/direct_map.h"
 #include "sampler/object_loader.h"
+#include "sampler/reloader.h"
 #include "visitor.skel.h"
+
+#define VISITOR "the visitor of threads"
 
 enum {
 	/* Between two drains. It is what the kernel's buffer holds. */
@@ -20,11 +23,13 @@ typedef ARRAY(uint32_t) tid_list;
 
 struct visits {
 	struct visitor_bpf *bpf;
+	struct reloader *reloader;
 	int link;
 	int iterator; /* -1 between rounds. */
 	struct visit_round *round;
 	uint64_t due_ns;
 	uint64_t restart_ns; /* 0 unless the next round is a restart. */
+	bool has_new_steps;  /* Since the last round began. */
 	/* The iterator goes by ascending ids, so both are sorted. */
 	tid_list blocked, blocked_before;
 };
@@ -40,16 +45,25 @@ static bool is_the_samplers(const struct bpf_map *map)
 
 static struct error *load(struct visits *visits, const struct sampler *sampler)
 {
-	AUTO(object_loader_release) struct object_loader loader;
-	struct error *err = object_loader_init(&loader);
+	const struct sampler_settings *settings = sampler_fixed_settings(sampler);
+	AUTO(object_loader_release) struct object_loader loader = { .types = -1 };
 	struct bpf_map *map;
+
+	visits->bpf = memory_allocate(1, sizeof(*visits->bpf));
+	if (visitor_bpf__create_skeleton(visits->bpf))
+		return error_os(ENOMEM, "opening " VISITOR);
+
+	struct error *err = object_loader_open(&loader, visits->bpf->skeleton,
+					       settings->loaded_runtimes, VISITOR);
 
 	if (err)
 		return err;
-	visits->bpf = visitor_bpf__open_opts(&loader.options);
-	if (!visits->bpf)
-		return error_os(errno, "opening the visitor of threads");
-	visits->bpf->rodata->settings = *sampler_fixed_settings(sampler);
+	visits->bpf->rodata->settings = *settings;
+	visits->reloader = reloader_create(
+		&(struct reloader_options){ .skeleton = visits->bpf->skeleton,
+					    .settings = settings,
+					    .programs = { visits->bpf->progs.stacklog_visit },
+					    .what = VISITOR });
 	bpf_map__set_max_entries(visits->bpf->maps.scratches, 1);
 	bpf_object__for_each_map(map, visits->bpf->obj)
 	{
@@ -60,14 +74,18 @@ static struct error *load(struct visits *visits, const struct sampler *sampler)
 			    map, bpf_object__find_map_fd_by_name(sampler_object(sampler), name)))
 			return error_os(errno, "sharing the map %s", name);
 	}
-	return object_loader_load(&loader, visits->bpf->skeleton, "the visitor of threads");
+	return object_loader_load(&loader);
 }
 
 static struct error *attach(struct visits *visits)
 {
-	visits->link = bpf_link_create(bpf_program__fd(visits->bpf->progs.stacklog_visit), 0,
-				       BPF_TRACE_ITER, NULL);
-	return visits->link < 0 ? error_os(errno, "attaching the visitor of threads") : NULL;
+	int link = bpf_link_create(reloader_program(visits->reloader, 0), 0, BPF_TRACE_ITER, NULL);
+
+	if (link < 0)
+		return error_os(errno, "attaching " VISITOR);
+	fd_release(&visits->link);
+	visits->link = link;
+	return NULL;
 }
 
 struct error *visits_create(const struct sampler *sampler, int64_t frequency, struct visits **out)
@@ -105,6 +123,7 @@ void visits_destroy(struct visits *visits)
 	fd_release(&visits->link);
 	array_release(&visits->blocked);
 	array_release(&visits->blocked_before);
+	reloader_destroy(visits->reloader);
 	visitor_bpf__destroy(visits->bpf);
 	free(visits);
 }
@@ -115,6 +134,13 @@ void visits_restart(struct visits *visits, uint64_t time_ns)
 	visits->due_ns = 0;
 }
 
+bool visits_load_runtimes(struct visits *visits, uint32_t runtimes)
+{
+	if (reloader_service(visits->reloader, runtimes) && !error_report(attach(visits)))
+		visits->has_new_steps = true;
+	return reloader_is_busy(visits->reloader);
+}
+
 static void begin_round(struct visits *visits, uint64_t now_ns)
 {
 	struct visit_round *round = visits->round;
@@ -122,9 +148,10 @@ static void begin_round(struct visits *visits, uint64_t now_ns)
 
 	round->previous_ns = round->time_ns;
 	round->time_ns = MAX(visits->restart_ns ?: now_ns, round->time_ns);
-	round->generation += visits->restart_ns != 0;
+	round->generation += visits->restart_ns || visits->has_new_steps;
 	round->deferrals_left = DEFERRALS_IN_A_ROUND;
 	visits->restart_ns = 0;
+	visits->has_new_steps = false;
 	/* At a fixed period, a thread that wakes in step would always be found in the same state.
 	 */
 	visits->due_ns = now_ns + (uint64_t)(period_us / 2 + arc4random_uniform(period_us)) * 1000;

@@ -14,6 +14,8 @@ void visits_destroy(struct visits *visits);
 /* The kernel memory that its own maps hold. */
 size_t visits_memory(const struct visits *visits);
 
+/* Like sampler_load_runtimes(). The next round after a load walks every thread again. */
+bool visits_load_runtimes(struct visits *visits, uint32_t runtimes);
 /* Has every thread walked again, in a round that is due at once and is dated @time_ns. */
 void visits_restart(struct visits *visits, uint64_t time_ns);
 /*

@@ -5,8 +5,8 @@
 #include "runtimes/cpython/work.h"
 
 /* Copies the string at @address. Returns whether it could. */
-WALK_FUNCTION int python_read_text(struct walk *walk, __u64 address, struct python_text *text,
-				   int keep_end)
+WALK_FUNCTION int cpython_read_text(struct walk *walk, __u64 address, struct python_text *text,
+				    int keep_end)
 {
 	__u64 head[PYTHON_STRING_STATE / 8 + 1];
 
@@ -33,7 +33,7 @@ WALK_FUNCTION int python_read_text(struct walk *walk, __u64 address, struct pyth
 }
 
 /* Adds @text to *hash. */
-WALK_FUNCTION int python_hash_text(const struct python_text *text, __u64 *hash)
+WALK_FUNCTION int cpython_hash_text(const struct python_text *text, __u64 *hash)
 {
 	if (!text || !hash)
 		return 0;
@@ -48,7 +48,7 @@ WALK_FUNCTION int python_hash_text(const struct python_text *text, __u64 *hash)
 
 /* Copies the start of the line table at @address, and adds it to *hash. Returns the bytes copied.
  */
-WALK_FUNCTION int python_read_line_table(struct walk *walk, __u64 address, __u64 *hash)
+WALK_FUNCTION int cpython_read_line_table(struct walk *walk, __u64 address, __u64 *hash)
 {
 	if (!walk || !hash)
 		return 0;
@@ -77,7 +77,7 @@ WALK_FUNCTION int python_read_line_table(struct walk *walk, __u64 address, __u64
  * Adds the string at @address to *hash. Most are short, and in ASCII, and then one read gets them
  * with their header.
  */
-WALK_FUNCTION int python_hash_string(struct walk *walk, __u64 address, __u64 *hash, int keep_end)
+WALK_FUNCTION int cpython_hash_string(struct walk *walk, __u64 address, __u64 *hash, int keep_end)
 {
 	if (!walk || !hash)
 		return false;
@@ -93,8 +93,8 @@ WALK_FUNCTION int python_hash_string(struct walk *walk, __u64 address, __u64 *ha
 	    last >= PYTHON_STRING_START_BYTES / 8) {
 		struct python_text *text = &WALK_CODE(walk, struct python_code)->name;
 
-		return python_read_text(walk, address, text, keep_end) &&
-		       !python_hash_text(text, hash);
+		return cpython_read_text(walk, address, text, keep_end) &&
+		       !cpython_hash_text(text, hash);
 	}
 	words[opaque(last) % (PYTHON_STRING_START_BYTES / 8)] &= (1ull << length % 8 * 8) - 1;
 	for (__u64 i = 0; i < PYTHON_STRING_START_BYTES / 8 && first + i <= last; i++)
@@ -103,7 +103,7 @@ WALK_FUNCTION int python_hash_string(struct walk *walk, __u64 address, __u64 *ha
 }
 
 /* Sets work->code_id for the code object last read, and announces it if it is new. */
-WALK_FUNCTION int python_announce_code(struct walk *walk)
+WALK_FUNCTION int cpython_announce_code(struct walk *walk)
 {
 	if (!walk)
 		return 0;
@@ -112,17 +112,18 @@ WALK_FUNCTION int python_announce_code(struct walk *walk)
 	struct python_work *work = python_work(walk);
 	struct python_code *code = WALK_CODE(walk, struct python_code);
 
-	if (!python_read_text(walk, python_field(work, layout->code_name), &code->name, false) ||
-	    !python_read_text(walk, python_field(work, layout->code_file), &code->file, true))
+	if (!cpython_read_text(walk, python_field(work, layout->code_name), &code->name, false) ||
+	    !cpython_read_text(walk, python_field(work, layout->code_file), &code->file, true))
 		return 0;
 	code->first_line = (__u32)python_field(work, layout->code_first_line);
 
 	__u64 id = mix(walk->seed, code->first_line);
 
-	python_hash_text(&code->name, &id);
-	python_hash_text(&code->file, &id);
+	cpython_hash_text(&code->name, &id);
+	cpython_hash_text(&code->file, &id);
 
-	int table_bytes = python_read_line_table(walk, python_field(work, layout->code_lines), &id);
+	int table_bytes =
+		cpython_read_line_table(walk, python_field(work, layout->code_lines), &id);
 
 	work->code_id =
 		code_is_announced(walk, id)
@@ -144,18 +145,18 @@ UNWIND_INLINE __u64 python_code_key(struct walk *walk, __u64 name, __u64 file)
 	__u64 key = 0;
 
 	if (known->key != file) {
-		if (!python_hash_string(walk, file, &key, true))
+		if (!cpython_hash_string(walk, file, &key, true))
 			return 0;
 		*known = (struct cached_code){ .key = file, .id = key };
 	}
 	key = mix(known->id, work->code ^ work->instruction_count << 48);
 	key = mix(key, python_field(work, layout->code_lines) ^
 			       python_field(work, layout->code_first_line) << 48);
-	return python_hash_string(walk, name, &key, false) ? key : 0;
+	return cpython_hash_string(walk, name, &key, false) ? key : 0;
 }
 
 /* Returns whether a code object is at @address, and then describes it in the work. */
-WALK_FUNCTION int python_identify_code(struct walk *walk, __u64 address)
+WALK_FUNCTION int cpython_identify_code(struct walk *walk, __u64 address)
 {
 	if (!walk || !address)
 		return false;
@@ -184,7 +185,7 @@ WALK_FUNCTION int python_identify_code(struct walk *walk, __u64 address)
 		return true;
 	work->code_id = code_cache_find(walk, key);
 	if (work->code_id == CODE_UNREADABLE) {
-		python_announce_code(walk);
+		cpython_announce_code(walk);
 		code_cache_add(walk, key, work->code_id);
 	}
 	return true;

@@ -25,7 +25,7 @@ UNWIND_INLINE int python_add_frame(struct walk *walk)
 		(python_field(work, layout->frame_instruction) - code - layout->code_instructions) /
 		PYTHON_INSTRUCTION_BYTES;
 
-	if (!python_identify_code(walk, code))
+	if (!cpython_identify_code(walk, code))
 		return UNWIND_UNREADABLE_STACK;
 
 	const struct script_frame frame = {
@@ -38,7 +38,7 @@ UNWIND_INLINE int python_add_frame(struct walk *walk)
 	return UNWIND_CONTINUES;
 }
 
-WALK_FUNCTION int python_next_frame(struct walk *walk)
+WALK_FUNCTION int cpython_next_frame(struct walk *walk)
 {
 	if (!walk)
 		return UNWIND_UNREADABLE_STACK;
@@ -72,11 +72,11 @@ UNWIND_INLINE int cpython_step(struct walk *walk)
 	struct python_work *work = python_work(walk);
 
 	if (work->phase == PYTHON_BEGINNING)
-		return python_begin(walk);
+		return cpython_begin(walk);
 	if (work->phase == PYTHON_SEEKING_THREAD)
-		return python_seek_thread(walk);
+		return cpython_seek_thread(walk);
 
-	int outcome = python_next_frame(walk);
+	int outcome = cpython_next_frame(walk);
 
 	/* The evaluator shows its cframe before it has filled it in. It runs no frame yet. */
 	if (outcome != UNWIND_UNREADABLE_STACK || !python_file(walk)->layout.has_cframes ||

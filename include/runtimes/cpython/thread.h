@@ -21,7 +21,7 @@ UNWIND_INLINE void python_find_group_end(struct walk *walk)
 }
 
 /* Returns whether work->thread is this thread's and runs Python, and then moves to its frames. */
-WALK_FUNCTION int python_enter_thread(struct walk *walk)
+WALK_FUNCTION int cpython_enter_thread(struct walk *walk)
 {
 	if (!walk)
 		return false;
@@ -47,7 +47,7 @@ WALK_FUNCTION int python_enter_thread(struct walk *walk)
 	return true;
 }
 
-WALK_FUNCTION int python_begin(struct walk *walk)
+WALK_FUNCTION int cpython_begin(struct walk *walk)
 {
 	if (!walk)
 		return WALK_DECLINES;
@@ -57,7 +57,7 @@ WALK_FUNCTION int python_begin(struct walk *walk)
 
 	work->code_type = data_symbol_address(walk, SLOT_SIDE_STACK, file->code_type);
 	work->thread = walk_recall(walk, thread_note_key(walk, SLOT_SIDE_STACK));
-	if (work->thread && python_enter_thread(walk))
+	if (work->thread && cpython_enter_thread(walk))
 		return UNWIND_CONTINUES;
 
 	__u64 runtime = data_symbol_address(walk, SLOT_SIDE_STACK, file->runtime);
@@ -69,7 +69,7 @@ WALK_FUNCTION int python_begin(struct walk *walk)
 }
 
 /* Tries the next thread of the next interpreter. */
-WALK_FUNCTION int python_seek_thread(struct walk *walk)
+WALK_FUNCTION int cpython_seek_thread(struct walk *walk)
 {
 	if (!walk)
 		return WALK_DECLINES;
@@ -84,7 +84,7 @@ WALK_FUNCTION int python_seek_thread(struct walk *walk)
 			walk_read_word(walk, work->interpreter + layout->interpreter_threads);
 		work->interpreter =
 			walk_read_word(walk, work->interpreter + layout->interpreter_next);
-	} else if (python_enter_thread(walk)) {
+	} else if (cpython_enter_thread(walk)) {
 		walk_remember(walk, thread_note_key(walk, SLOT_SIDE_STACK), work->thread);
 	} else {
 		work->thread = walk_read_word(walk, work->thread + layout->thread_next);

@@ -42,8 +42,9 @@ enum attach_result {
 };
 
 struct runtime {
-	const char *name;  /* As --runtimes takes it. */
-	const char *title; /* As people call it. */
+	const char *name;    /* As --runtimes takes it. */
+	const char *title;   /* As people call it. */
+	const char *program; /* What runs it, if that is not called by its name. */
 	/* The shared object of its frames, such as "[jvm]". This and describe() are NULL for a
 	 * runtime whose step only unwinds, and leaves its code to be named by JIT files. */
 	const char *image;
@@ -59,6 +60,8 @@ struct runtime {
 	bool shares_frames;
 	/* It is left alone in a process that writes a perf map or a jitdump. */
 	bool yields_to_jit_files;
+	/* Every recording loads its steps, since many of its processes end within milliseconds. */
+	bool is_preloaded;
 
 	/* Only a file that has one of these symbols is inspected. */
 	const char *symbols[RUNTIME_SYMBOLS];

@@ -61,6 +61,7 @@ const struct runtime cpython_runtime = {
 	.unread_build_remedy = "use a build with the GIL",
 	.keeps_frame_pointers = true,
 	.shares_frames = true,
+	.is_preloaded = true,
 	.symbols = { EVALUATOR, GREENLET },
 	.inspect = inspect,
 	.describe = cpython_describe,

@@ -49,6 +49,7 @@ static bool inspect(struct elf_file *elf, struct runtime_file *out)
 
 const struct runtime hotspot_runtime = {
 	.name = "jvm",
+	.program = "java",
 	.title = "HotSpot",
 	.image = "[jvm]",
 	.kind = IMAGE_JIT,

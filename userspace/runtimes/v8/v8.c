@@ -246,6 +246,7 @@ static bool inspect(struct elf_file *elf, struct runtime_file *out)
 
 const struct runtime v8_runtime = {
 	.name = "v8",
+	.program = "node",
 	.title = "V8",
 	.image = "[v8]",
 	.kind = IMAGE_JIT,
