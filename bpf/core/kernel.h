@@ -177,7 +177,12 @@ struct cred {
 	kuid_t uid;
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct cfs_bandwidth {
+	struct list_head throttled_cfs_rq;
 	__u64 throttled_time;
 };
 

@@ -19,25 +19,33 @@ struct delay_memo {
 	__u64 throttled_ns;
 };
 
-/* How long the quotas of the task group at @address, and of those above it, have held threads. */
-__noinline int group_throttled_time(__u64 address, __u64 *out)
-{
-	struct task_group *group = (void *)address;
+/* What the quotas of a thread's task group, and of those above it, have done. */
+struct throttling {
+	__u64 past_ns;
+	__u64 is_current;
+};
 
-	for (int depth = 0; out && group && depth < MAX_GROUP_DEPTH; depth++) {
-		*out += BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
-		group = BPF_CORE_READ(group, parent);
+__noinline int group_throttling(__u64 address, struct throttling *out)
+{
+	for (int depth = 0; out && address && depth < MAX_GROUP_DEPTH; depth++) {
+		struct task_group *group = (void *)address;
+		__u64 list = address + bpf_core_field_offset(group->cfs_bandwidth.throttled_cfs_rq);
+
+		out->past_ns += BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
+		out->is_current |=
+			(__u64)BPF_CORE_READ(group, cfs_bandwidth.throttled_cfs_rq.next) != list;
+		address = (__u64)BPF_CORE_READ(group, parent);
 	}
 	return 0;
 }
 
-static __always_inline __u64 task_throttled_time(struct task_struct *task)
+static __always_inline struct throttling task_throttling(struct task_struct *task)
 {
-	__u64 sum = 0;
+	struct throttling found = { 0 };
 
 	if (bpf_core_field_exists(struct task_group, cfs_bandwidth.throttled_time))
-		group_throttled_time((__u64)BPF_CORE_READ(task, sched_task_group), &sum);
-	return sum;
+		group_throttling((__u64)BPF_CORE_READ(task, sched_task_group), &found);
+	return found;
 }
 
 static __always_inline __u64 task_run_delay(struct task_struct *task)
@@ -55,7 +63,7 @@ static __always_inline __u64 delay_begin(struct delay_memo *memo, struct task_st
 	__u64 age_us = (bpf_ktime_get_ns() - task->start_time) / 1000 + 1;
 
 	memo->sent_ns = task_run_delay(task);
-	memo->throttled_ns = task_throttled_time(task);
+	memo->throttled_ns = task_throttling(task).past_ns;
 	if (!round->previous_ns || task->start_time < round->previous_ns)
 		return 0;
 	return memo->sent_ns / age_us * ((round->time_ns - round->previous_ns) / 1000);
@@ -71,14 +79,19 @@ static __always_inline __u64 delay_since(const struct delay_memo *memo, struct t
 	return (unsent > 0 ? unsent : 0) + (is_starved ? round->time_ns - round->previous_ns : 0);
 }
 
-/* Shares @delay_ns out between the two causes. The scheduler's count has both. */
+/*
+ * Shares @delay_ns out between the two causes, which the scheduler's count both has. Throttling is
+ * counted only when it ends, so a delay that is taken ahead goes by whether there is any now.
+ */
 static __always_inline void delay_divide(struct delay_memo *memo, struct task_struct *task,
-					 __u64 delay_ns, struct visit *visit)
+					 __u64 delay_ns, bool is_starved, struct visit *visit)
 {
-	__u64 total = task_throttled_time(task);
-	__u64 throttled = total > memo->throttled_ns ? total - memo->throttled_ns : 0;
+	struct throttling found = task_throttling(task);
+	__u64 throttled =
+		found.past_ns > memo->throttled_ns ? found.past_ns - memo->throttled_ns : 0;
 
-	memo->throttled_ns = total;
-	visit->throttled_ns = throttled < delay_ns ? throttled : delay_ns;
+	memo->throttled_ns = found.past_ns;
+	visit->throttled_ns =
+		throttled > delay_ns || (is_starved && found.is_current) ? delay_ns : throttled;
 	visit->runnable_ns = delay_ns - visit->throttled_ns;
 }

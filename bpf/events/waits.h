@@ -80,11 +80,12 @@ __noinline int visit_state_of(__u64 address, __u32 state)
 static __always_inline __u64 task_last_ran(struct task_struct *task, bool has_run)
 {
 	const struct visit_round *round = &visit_round;
-	__s64 ago = 0;
+	__s64 ago = 0, into_round = (__s64)(bpf_ktime_get_ns() - round->time_ns);
 
 	if (bpf_core_field_exists(task->sched_info.last_arrival))
 		ago = (__s64)(bpf_get_current_task_btf()->sched_info.last_arrival -
-			      task->sched_info.last_arrival);
+			      task->sched_info.last_arrival) -
+		      into_round;
 	if (has_run && ago > (__s64)(round->time_ns - round->previous_ns))
 		return round->previous_ns;
 	return round->time_ns - (ago > 0 ? ago : 0);
@@ -144,7 +145,7 @@ static __always_inline void visit_take_delay(struct visit *visit, struct task_st
 	} else {
 		delay_ns = delay_begin(&memo->delay, task);
 	}
-	delay_divide(&memo->delay, task, delay_ns, visit);
+	delay_divide(&memo->delay, task, delay_ns, is_starved, visit);
 }
 
 static __always_inline void visit_thread(struct scratch *scratch, struct task_struct *task,

@@ -4,6 +4,7 @@ import reading_cost
 import recording_cost
 import runtime_cost
 import sampling_cost
+import wait_cost
 from lab import run_measures
 from tables import print_targets
 
@@ -18,6 +19,7 @@ if __name__ == "__main__":
         "storm": recording_cost.storm,
         "size": recording_cost.size,
         "steady": recording_cost.steady,
+        "waits": wait_cost.waits,
         "growth": memory_cost.growth,
         "start": sampling_cost.start,
         "report": reading_cost.report,

@@ -2,7 +2,7 @@
 #   make bench BENCH="--rounds 5 deep mix"
 #   make bench-against BENCH=../release/build
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,deep deep-fp floor grow storm) $(BUILD)/synthetic_store
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,deep deep-fp floor grow storm waiter) $(BUILD)/synthetic_store
 FLOOR_SKELETON := $(BUILD)/generated/floor.skel.h
 
 define run_benchmark
@@ -29,6 +29,10 @@ bench-build: all $(BENCH_PROGRAMS)
 $(BUILD)/bench/%: tools/bench/workloads/%.c
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE $(WARNINGS) -O2 -fomit-frame-pointer $< -o $@
+
+$(BUILD)/bench/waiter: tests/workloads/waits/waiter.c
+	@mkdir -p $(@D)
+	$(CC) $(WARNINGS) -O2 -pthread $< -o $@
 
 $(BUILD)/bench/grow: tests/workloads/grow.c
 	@mkdir -p $(@D)

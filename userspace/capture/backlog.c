@@ -219,7 +219,10 @@ static void deliver_ready(struct backlog *backlog, int64_t patience_ms)
 
 void backlog_service(struct backlog *backlog)
 {
-	deliver_ready(backlog, FILE_WAIT_MS);
+	/* To name a sample sooner would wait for the kernel's symbols, and nothing would be
+	 * drained. */
+	deliver_ready(backlog,
+		      kallsyms_are_ready(backlog->options.kernel) ? FILE_WAIT_MS : INT32_MAX);
 }
 
 void backlog_abandon(struct backlog *backlog)

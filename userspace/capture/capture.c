@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "capture/backlog.h"
 #include "capture/namer.h"
@@ -74,10 +75,17 @@ static void deliver_visit(struct capture *capture, const struct raw_sample *raw)
 		return;
 	}
 
-	uint32_t thread = namer_thread(capture->namer, record);
+	struct named_visit named = {
+		.visit = raw->visit,
+		.place = record->process +
+			 hash_bytes(raw->user, raw->user_count * sizeof(*raw->user)) +
+			 hash_bytes(raw->side->items.items,
+				    raw->side->items.count * sizeof(struct user_frame)),
+	};
 
-	open_spans_visit(&capture->spans, capture->profile, thread,
-			 namer_stack(capture->namer, raw), raw->visit);
+	named.thread = namer_thread(capture->namer, record);
+	named.stack = namer_stack(capture->namer, raw);
+	open_spans_visit(&capture->spans, capture->profile, &named);
 }
 
 static void end_wait(void *context, uint32_t tid, uint64_t time_ns)
@@ -321,7 +329,7 @@ void capture_set_profile(struct capture *capture, struct profile *profile, int64
 {
 	capture->profile = profile;
 	namer_start(capture->namer, profile);
-	open_spans_release(&capture->spans);
+	open_spans_restart(&capture->spans);
 	if (capture->visits)
 		visits_restart(capture->visits, since_ms * NS_PER_MS);
 }

@@ -20,10 +20,16 @@ struct open_spans {
 	struct lru by_tid;
 };
 
-/* @thread and @stack are entries of @profile. */
-void open_spans_visit(struct open_spans *spans, const struct profile *profile, uint32_t thread,
-		      uint32_t stack, const struct visit *visit);
+struct named_visit {
+	const struct visit *visit;
+	uint32_t thread, stack; /* Entries of the profile. */
+	uint64_t place; /* A hash of the thread and its frames, the same in every profile. */
+};
+
+void open_spans_visit(struct open_spans *spans, const struct profile *profile,
+		      const struct named_visit *named);
 /* Ends the thread's span, if it has one. */
 void open_spans_end(struct open_spans *spans, uint32_t tid, const struct visit *visit);
-/* Forgets them all without ending any, as the end of a segment does. */
+/* For a new segment, which has none of them: each is added again at its thread's next visit. */
+void open_spans_restart(struct open_spans *spans);
 void open_spans_release(struct open_spans *spans);

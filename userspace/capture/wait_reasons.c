@@ -5,12 +5,13 @@
 #include "base/memory.h"
 
 enum {
-	MOST_PREFIXES = 20
+	MOST_PREFIXES = 24
 };
 
 /*
  * The first rule that any frame meets decides. So a kernel mutex that fsync() waits for is the
- * disk's, and a socket that a file system waits for is too. Underscores before a name are left out.
+ * disk's, and a socket that a file system waits for is too. A name is matched without the
+ * underscores before it, and that of a system call from "sys_" on.
  */
 static const struct rule {
 	enum wait_reason reason;
@@ -25,7 +26,7 @@ static const struct rule {
 	{ REASON_DISK,
 	  { "vfs_fsync",
 	    "do_fsync",
-	    "ksys_sync",
+	    "sys_sync",
 	    "sync_filesystem",
 	    "file_write_and_wait",
 	    "filemap_",
@@ -41,6 +42,7 @@ static const struct rule {
 	    "rpc_wait_bit",
 	    "nfs_",
 	    "sb_start_write",
+	    "do_page_mkwrite",
 	    "mnt_want_write",
 	    "read_events" } },
 	{ REASON_NETWORK,
@@ -52,20 +54,20 @@ static const struct rule {
 	{ REASON_CHILD, { "do_wait", "kernel_wait", "wait_for_vfork_done", "kernel_clone" } },
 	{ REASON_LOCK,
 	  { "futex_", "do_futex", "locks_lock_inode_wait", "flock_lock_inode_wait", "fcntl_setlk",
-	    "do_lock_file_wait", "do_sys_flock", "do_semtimedop", "mutex_lock", "rwsem_down_",
-	    "down_read", "down_write", "percpu_rwsem_wait" } },
+	    "do_lock_file_wait", "sys_flock", "do_semtimedop", "mutex_lock", "rwsem_down_",
+	    "down_read", "down_write", "percpu_rwsem_wait", "vma_start_write" } },
 	{ REASON_POLL,
-	  { "do_select", "core_sys_select", "do_sys_poll", "do_poll", "eventfd_read",
-	    "inotify_read", "signalfd_" } },
+	  { "do_select", "sys_select", "sys_poll", "do_poll", "eventfd_read", "inotify_read",
+	    "signalfd_" } },
 	{ REASON_SLEEP,
 	  { "hrtimer_nanosleep", "do_nanosleep", "common_nsleep", "do_cpu_nanosleep",
-	    "timerfd_read", "do_sigtimedwait", "sigsuspend", "do_sys_pause", "msleep" } },
+	    "timerfd_read", "do_sigtimedwait", "sigsuspend", "sys_pause", "msleep" } },
 };
 
 /* The index of the first rule that @name meets, if that is before @limit. Else @limit. */
 static size_t first_rule_for(const char *name, size_t limit)
 {
-	name += strspn(name, "_");
+	name = strstr(name, "sys_") ?: name + strspn(name, "_");
 	for (size_t rule = 0; rule < limit; rule++) {
 		const char *const *prefixes = rules[rule].prefixes;
 

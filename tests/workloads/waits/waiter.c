@@ -3,7 +3,6 @@
  * Waits in known ways for that long. Some modes print the seconds that they spent in each.
  */
 #define _GNU_SOURCE
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
@@ -18,6 +17,7 @@
 
 #define STEP __attribute__((noinline))
 
+static char *mapped;
 static double end;
 static int count, there[2], back[2], sockets[2];
 static volatile long sink;
@@ -211,21 +211,19 @@ static STEP void *in_mapping(void *unused)
 	pthread_setname_np(pthread_self(), "mapper");
 	sink += read(there[0], &(char){ 0 }, 1);
 	usleep(300000);
-	puts("ready");
-	fflush(stdout);
-	sink += (long)mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* To allocate a buffer would need the lock already. */
+	sink += write(STDOUT_FILENO, "ready\n", 6);
+	sink += munmap(mapped, 4096);
 	return NULL;
 }
 
-/* Its standard input is a file that stalls. A fault on behalf of /proc keeps the mappings locked.
- */
+/* Writes to its standard input, a file on a frozen file system. The fault keeps a lock. */
 static STEP void stuck(void)
 {
-	char *mapped = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE, 0, 0);
-
+	mapped = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, 0, 0);
 	start(in_mapping, NULL, 0);
 	sink += write(there[1], "", 1);
-	sink += pread(open("/proc/self/mem", O_RDONLY), &(char){ 0 }, 1, (off_t)mapped);
+	*(volatile char *)mapped = 1;
 }
 
 int main(int argc, char **argv)
