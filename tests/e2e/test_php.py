@@ -157,8 +157,9 @@ def test_the_native_stack_goes_on_through_generated_code(shapes, build):
     assert (spinning.share(lambda stack: JIT_CODE in stack.frames) > 0.5) == bool(build[1])
 
 
+# A generator has a frame for a moment when it is made, too.
 CALLS = {
-    None: {"{main}", "pauses"}, "{main}": {"repeat", "{main}"},
+    None: {"{main}", "pauses"}, "{main}": {"repeat", "{main}", "counts", "relays"},
     "repeat": {"mixes", "cpu_seconds"},
     "mixes": {"left", "right", "maps", "resumes", "matches", "assigns"},
     "left": {"pulls"}, "pulls": {"counts", "relays"}, "right": {"counts", "relays"},

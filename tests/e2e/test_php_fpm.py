@@ -155,7 +155,9 @@ def calls_with_lines(store, window, tmp_path):
         frames = [frame.strip() for frame in frames.splitlines()]
         for callee, caller in zip(frames, frames[1:]):
             place = re.search(r"\.php\) (/\S+):(\d+)$", caller)
-            if place and ".php) " in callee:
+            # A truncated stack lacks the native frames between a class's first use and its loader.
+            has_gap = "[truncated]" in trace and re.search("loadClass|load_autoload", callee)
+            if place and ".php) " in callee and not has_gap:
                 calls[place[1], int(place[2]), callee.split(" (")[0]] += int(count)
     return calls
 

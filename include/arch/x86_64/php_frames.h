@@ -50,8 +50,8 @@ UNWIND_INLINE __u32 php_pending_release(struct walk *walk)
 }
 
 /*
- * Opcache's code leaves FP alone, and SP too but in its stubs. A guess that is too low finds a
- * register that execute_ex has pushed, and never a stale return address.
+ * Opcache's code leaves FP alone, and SP too but in its stubs. A guess that is too low by a stub's
+ * frame finds a register that execute_ex has pushed, and not a stale return address.
  */
 UNWIND_INLINE bool php_find_compiled_rule(struct walk *walk, struct unwind_rule *rule)
 {
