@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-import support
 import waiting
 from php_support import DEBIAN, SCRIPTS, functions, interpreter
 
