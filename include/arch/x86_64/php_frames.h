@@ -110,7 +110,7 @@ UNWIND_INLINE int pcre_count_pushed(__u32 code)
 }
 
 /* Whether @address is on the stack, and has the start of PCRE's jit_arguments. */
-WALK_FUNCTION int pcre_are_arguments(struct walk *walk, __u64 address)
+WALK_FUNCTION int php_are_pcre_arguments(struct walk *walk, __u64 address)
 {
 	struct {
 		__u64 stack, position, begin, end;
@@ -127,10 +127,10 @@ UNWIND_INLINE bool pcre_find_arguments(struct walk *walk, __u64 *out)
 	struct unwind_source source = { .walk = walk };
 
 	if (!unwind_register(&source, &walk->unwind, REGISTER_FP, out) &&
-	    pcre_are_arguments(walk, *out))
+	    php_are_pcre_arguments(walk, *out))
 		return true;
 	*out = walk->unwind.registers[REGISTER_BX];
-	return walk->unwind.all_registers && pcre_are_arguments(walk, *out);
+	return walk->unwind.all_registers && php_are_pcre_arguments(walk, *out);
 }
 
 /*
