@@ -19,7 +19,7 @@ CHAIN, SCENES = SCRIPTS / "chain.js", SCRIPTS / "scenes.js"
 TIERS = {
     "ignition": ["--no-sparkplug", "--no-opt", "--no-maglev"],
     "sparkplug": ["--always-sparkplug", "--no-opt", "--no-maglev"],
-    "maglev": ["--maglev", "--max-optimized-bytecode-size=0"],
+    "maglev": ["--maglev", "--no-opt", "--trace-opt"],
     "turbofan": ["--no-maglev"],
 }
 TIER_SECONDS = 0.5
@@ -81,6 +81,12 @@ def test_lines_are_those_that_run(recording, tier):
         totals = {row["line"]: row["total"] for row in rows
                   if row["function"] == f"{function} (chain.js)"}
         assert totals[f"chain.js:{line_of(CHAIN, text)}"] > 0.8 * sum(totals.values()), function
+
+
+def test_maglev_ran_where_it_is_on_by_default(recording):
+    version = re.search(r"V8 (\d+)", recording.store.run("doctor", status=None).stdout).group(1)
+    compiled = re.search(r"completed .*inner.*MAGLEV", recording.store.recording.stdout)
+    assert compiled or int(version) < 13
 
 
 def test_doctor_says_that_it_is_read(recording):

@@ -44,6 +44,8 @@ static void expect_main_named(struct v8_fixture *fixture, uint64_t string, const
 	char *expected = string_format("inner (app.js):4 outer (app.js):3 %s (app.js):2 ", name);
 
 	v8_fixture_rename(fixture, fixture->main, string);
+	/* V8 never renames a function, so the step must be made to forget this one. */
+	intern_release(&fixture->process.notes);
 	expect_frames(walk_all(fixture), expected);
 }
 

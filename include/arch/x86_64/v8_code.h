@@ -45,16 +45,10 @@ UNWIND_INLINE bool v8_starts_with(__u64 code, __u64 bytes, __u64 mask)
 	return (code & mask) == bytes;
 }
 
-/* The two bytes at unwind_address(), for v8_place_of_address(). */
-UNWIND_INLINE __u16 v8_check_bytes(const struct v8_code_bytes *code, bool interrupted)
-{
-	return interrupted ? code->after : code->before[1] >> 56 | code->after << 8;
-}
-
 /* From V8 14, code that is given up is filled with int3, except where it has relocations. */
-UNWIND_INLINE bool v8_is_zapped(__u16 check_bytes)
+UNWIND_INLINE bool v8_is_zapped(const struct v8_code_bytes *code)
 {
-	return (__u8)check_bytes == 0xcc || check_bytes >> 8 == 0xcc;
+	return (__u8)code->after == 0xcc;
 }
 
 /* call *%rcx, and then mov -0x20(%rbp), %r12 and mov -0x24(%rbp), %r9d. */
@@ -78,6 +72,12 @@ UNWIND_INLINE bool v8_follows_call(const struct v8_code_bytes *code)
 	       v8_starts_with(last >> 48, 0xd0ff, 0xf8ff) ||
 	       v8_starts_with(last >> 40, 0x50ff, 0xf8ff) ||
 	       v8_starts_with(last >> 16, 0x90ff, 0xf8ff);
+}
+
+/* A call may be made to return to a deoptimisation exit. The first of those follows a nop. */
+UNWIND_INLINE bool v8_can_be_returned_to(const struct v8_code_bytes *code)
+{
+	return v8_follows_call(code) || code->before[1] >> 56 == 0x90;
 }
 
 /* Where the return address is, in code that has no frame and has pushed nothing. */

@@ -82,6 +82,10 @@ WALK_FUNCTION int v8_recall_function(struct walk *walk, __u64 function)
 	}
 	work->key = v8_function_key(walk);
 	work->code_id = code_cache_find(walk, work->key);
+	/* A large program has more functions than a CPU's cache has room, and a copy is slow. */
+	if (work->code_id == CODE_UNREADABLE)
+		work->code_id = code_cache_add(walk, work->key,
+					       walk_recall(walk, work->key ^ walk->cache_salt));
 	return work->code_id == CODE_UNREADABLE;
 }
 
@@ -97,7 +101,8 @@ UNWIND_INLINE __u64 v8_identify(struct walk *walk, __u64 function)
 			v8_announce_function(walk);
 		else
 			work->code_id = result;
-		code_cache_add(walk, work->key, work->code_id);
+		if (code_cache_add(walk, work->key, work->code_id))
+			walk_remember(walk, work->key ^ walk->cache_salt, work->code_id);
 	}
 	return work->code_id;
 }

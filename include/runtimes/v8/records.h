@@ -18,15 +18,23 @@ enum v8_code {
  */
 #define V8_PLACE_IS_ADDRESS (1ull << 55)
 #define V8_PLACE_ADDRESS_SHIFT 8
-#define V8_PLACE_IS_CALL 0x80 /* The address is the last byte of a call. */
+#define V8_PLACE_CHECK_MASK 0xff
+/* In place of a check value: the address is the last byte of a call, and that is the check. */
+#define V8_PLACE_IS_CALL 0
 
-/* @code is the two bytes at @address. They are no part of a pointer that the collector updates. */
-UNWIND_INLINE __u64 v8_place_of_address(__u64 address, bool is_call, __u16 code)
+UNWIND_INLINE __u64 v8_place_of_call(__u64 address)
 {
 	if (address >= V8_PLACE_IS_ADDRESS >> V8_PLACE_ADDRESS_SHIFT)
 		return 0;
-	return V8_PLACE_IS_ADDRESS | address << V8_PLACE_ADDRESS_SHIFT |
-	       (is_call ? V8_PLACE_IS_CALL : 0) | (code * 0x9e37u >> 9) % V8_PLACE_IS_CALL;
+	return V8_PLACE_IS_ADDRESS | address << V8_PLACE_ADDRESS_SHIFT;
+}
+
+/* Only two bytes of @code count. The rest may be a pointer, which the collector updates. */
+UNWIND_INLINE __u64 v8_place_of_instruction(__u64 address, __u16 code)
+{
+	__u64 place = v8_place_of_call(address);
+
+	return place ? place | (code % V8_PLACE_CHECK_MASK + 1) : 0;
 }
 
 UNWIND_INLINE __u64 v8_address_of_place(__u64 place)

@@ -64,24 +64,17 @@ WALK_FUNCTION int v8_read_frame(struct walk *walk, __u64 fp)
 	return true;
 }
 
-/* Sets work->place for the function at the frame pointer, whose code is at @pc. */
-WALK_FUNCTION int v8_find_place(struct walk *walk, __u64 pc, int interrupted)
+/* The place in the function at the frame pointer, to whose code or interpreter @pc returns. */
+UNWIND_INLINE __u64 v8_place_of_return(struct walk *walk, __u64 pc)
 {
-	if (!walk)
-		return 0;
-
 	struct v8_work *work = v8_work(walk);
+	bool may_be_offset = work->bytecode_offset && !(__u32)work->bytecode_offset;
 
-	if (!interrupted &&
-	    (pc == work->interpreter_return || v8_returns_to_interpreter(v8_read_code(walk, pc)))) {
-		work->interpreter_return = pc;
-		work->place = (__u32)v8_smi(work->bytecode_offset);
-	} else {
-		work->place =
-			v8_place_of_address(pc - !interrupted, !interrupted,
-					    v8_check_bytes(v8_read_code(walk, pc), interrupted));
-	}
-	return 0;
+	if (pc != work->interpreter_return &&
+	    !(may_be_offset && v8_returns_to_interpreter(v8_read_code(walk, pc))))
+		return v8_place_of_call(pc - 1);
+	work->interpreter_return = pc;
+	return (__u32)v8_smi(work->bytecode_offset);
 }
 
 /*
@@ -102,7 +95,7 @@ WALK_FUNCTION int v8_find_calling_place(struct walk *walk)
 		pc = walk_read_word(walk, slot + ARCH_WORD);
 	if (!v8_follows_call(v8_read_code(walk, pc)))
 		return 0;
-	v8_find_place(walk, pc, false);
+	work->place = v8_place_of_return(walk, pc);
 
 	/* A bytecode's handler saves the offset in the frame only before it calls something. */
 	__u64 offset = state->registers[V8_REGISTER_BYTECODE_OFFSET];
@@ -203,7 +196,9 @@ UNWIND_INLINE bool v8_add_frames(struct walk *walk, enum v8_relation relation)
 		if (!v8_add_other_code(walk))
 			return false;
 	} else {
-		v8_find_place(walk, pc, walk->unwind.interrupted);
+		work->place = walk->unwind.interrupted
+				      ? v8_place_of_instruction(pc, work->code.after)
+				      : v8_place_of_return(walk, pc);
 		/* A builtin other than the interpreter has called out of the function's frame. */
 		if (v8_is_in_file(walk) && pc != work->interpreter_return) {
 			work->place = 0;

@@ -84,10 +84,16 @@ bool v8_compiled_find(struct target *target, uint64_t place, struct v8_compiled 
 {
 	const struct v8_layout *layout = target->layout;
 	uint64_t address = v8_address_of_place(place);
-	bool is_call = place & V8_PLACE_IS_CALL;
-	uint16_t bytes = target_u16(target, address);
+	bool is_call = (place & V8_PLACE_CHECK_MASK) == V8_PLACE_IS_CALL;
+	struct v8_code_bytes bytes;
 
-	if (v8_place_of_address(address, is_call, bytes) != place && !v8_is_zapped(bytes))
+	if (!target_read(target, address + is_call - sizeof(bytes.before), &bytes, sizeof(bytes)))
+		return false;
+
+	bool is_unchanged = is_call ? v8_can_be_returned_to(&bytes)
+				    : v8_place_of_instruction(address, bytes.after) == place;
+
+	if (!is_unchanged && !v8_is_zapped(&bytes))
 		return false;
 
 	uint64_t stream = find_stream(target, address);
