@@ -133,7 +133,7 @@ static struct v8_fixture_function place_function(struct v8_fixture *fixture, con
 				 0, SMI(start));
 
 	return (struct v8_fixture_function){
-		.function = OBJECT(fixture, FUNCTION_TYPE, 0, 0, 0, 0, shared),
+		.function = OBJECT(fixture, FUNCTION_TYPE, 0, 0, 0, 0, shared, 0, 0),
 		.shared = shared,
 		.scope = scope,
 	};

@@ -37,26 +37,37 @@ WALK_FUNCTION int v8_announce_function(struct walk *walk)
 }
 
 /*
- * A key for the cache of ids. Code that is compiled and dropped again and again can take the very
- * addresses of the last round, but no script's id is used twice.
+ * Sets work->script_key for the function last read. Code that is compiled and dropped again and
+ * again can take the very addresses of the last round, but no script's id is used twice.
  */
-UNWIND_INLINE __u64 v8_function_key(struct walk *walk)
+UNWIND_INLINE void v8_find_script_key(struct walk *walk)
 {
-	const struct v8_layout *layout = v8_layout(walk);
 	struct v8_work *work = v8_work(walk);
-	__u64 script = v8_shared_field(walk, layout->shared_script);
+	__u64 script = v8_shared_field(walk, v8_layout(walk)->shared_script);
 	struct cached_code *known = &work->scripts[opaque(mix(0, script)) % V8_KNOWN_SCRIPTS];
 
 	if (known->key != script) {
 		known->key = script;
 		known->id = mix(script, v8_field(walk, script, V8_SCRIPT_ID));
 	}
-	return mix(mix(known->id + v8_literal_id(walk), work->shared),
-		   v8_shared_field(walk, layout->shared_name));
+	work->script_key = known->id;
+}
+
+/* The function's key in the shared table. A large program outgrows a CPU's cache, and a copy is
+ * slow. */
+UNWIND_INLINE __u64 v8_shared_key(struct walk *walk)
+{
+	const struct v8_work *work = v8_work(walk);
+
+	return mix(mix(work->script_key + v8_literal_id(walk), work->shared ^ walk->cache_salt),
+		   v8_shared_field(walk, v8_layout(walk)->shared_name));
 }
 
 /*
  * Sets work->code_id for what may be a JSFunction. Returns true if the function is not cached.
+ *
+ * A CPU's cache knows a function by its script and by the addresses of two objects that live as
+ * long as it does. A caller is mostly in its callee's script, and to try that first saves a read.
  */
 WALK_FUNCTION int v8_recall_function(struct walk *walk, __u64 function)
 {
@@ -64,6 +75,7 @@ WALK_FUNCTION int v8_recall_function(struct walk *walk, __u64 function)
 		return false;
 
 	struct v8_work *work = v8_work(walk);
+	struct v8_closure *closure = &work->closure;
 
 	if (function && function == work->known_function)
 		return false;
@@ -72,20 +84,23 @@ WALK_FUNCTION int v8_recall_function(struct walk *walk, __u64 function)
 	if (!v8_is_object(function))
 		return false;
 
-	__u64 shared = v8_field(walk, function, v8_layout(walk)->function_shared);
+	bool is_read = walk_read(walk, function - V8_OBJECT_TAG + v8_layout(walk)->function_shared,
+				 closure, sizeof(*closure));
+	__u64 objects = mix(closure->shared, closure->feedback_cell << 16);
 
-	if (!v8_read_shared(walk, shared)) {
-		/* A function whose page is swapped out must not vanish from the stack. */
-		if (v8_is_object(shared) || !v8_field(walk, function, 0))
-			work->code_id = CODE_UNREADABLE;
+	if (is_read && !v8_is_object(closure->shared))
 		return false;
-	}
-	work->key = v8_function_key(walk);
+	/* A function whose page is swapped out stays unnamed, and does not vanish from the stack.
+	 */
+	work->code_id = code_cache_find(walk, work->script_key ^ objects);
+	if (work->code_id != CODE_UNREADABLE || !v8_read_shared(walk, closure->shared))
+		return false;
+	v8_find_script_key(walk);
+	work->key = work->script_key ^ objects;
 	work->code_id = code_cache_find(walk, work->key);
-	/* A large program has more functions than a CPU's cache has room, and a copy is slow. */
 	if (work->code_id == CODE_UNREADABLE)
-		work->code_id = code_cache_add(walk, work->key,
-					       walk_recall(walk, work->key ^ walk->cache_salt));
+		work->code_id =
+			code_cache_add(walk, work->key, walk_recall(walk, v8_shared_key(walk)));
 	return work->code_id == CODE_UNREADABLE;
 }
 
@@ -102,7 +117,7 @@ UNWIND_INLINE __u64 v8_identify(struct walk *walk, __u64 function)
 		else
 			work->code_id = result;
 		if (code_cache_add(walk, work->key, work->code_id))
-			walk_remember(walk, work->key ^ walk->cache_salt, work->code_id);
+			walk_remember(walk, v8_shared_key(walk), work->code_id);
 	}
 	return work->code_id;
 }

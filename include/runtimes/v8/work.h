@@ -8,7 +8,7 @@
 
 #define V8_SHARED_WORDS 8
 #define V8_KNOWN_SCRIPTS 4
-#define V8_PENDING_STRINGS 23
+#define V8_PENDING_STRINGS 20
 
 /* Goes through a string's tree from its end to its start. */
 struct v8_string_reader {
@@ -21,11 +21,17 @@ struct v8_string_reader {
 	__u32 length, width;
 };
 
+/* The part of a JSFunction that starts at its SharedFunctionInfo. */
+struct v8_closure {
+	__u64 shared, context, feedback_cell;
+};
+
 struct v8_work {
 	/* The frame at the frame pointer. */
 	__u64 fp, marker, function, bytecode_offset, place;
 	/* The function last identified, its SharedFunctionInfo, and the start of that. */
-	__u64 known_function, key, code_id;
+	__u64 known_function, script_key, key, code_id;
+	struct v8_closure closure;
 	__u64 shared;
 	__u64 shared_words[V8_SHARED_WORDS];
 	struct cached_code scripts[V8_KNOWN_SCRIPTS];
