@@ -64,16 +64,18 @@ class Recording:
     file it cannot name the scripts that the file runs, so `node` is run once beforehand.
     """
 
-    def __init__(self, path, node, arguments):
+    def __init__(self, path, node, arguments, lingers=True):
         commands = {"warm-up": [SCRIPTS / "chain.js", 0.5], **arguments}
         # Node.js 18 refuses to hear of Maglev.
-        if "--maglev" not in run(*node, "--v8-options").stdout:
+        if run(*node, "--no-maglev", "-e", "0", status=None).returncode:
             commands = {name: [word for word in words if word not in ("--maglev", "--no-maglev")]
                         for name, words in commands.items()}
         script = " && ".join(
             shlex.join(["sh", "-c", f'echo {name} $$; exec "$@"', "sh", *map(str, [*node, *words])])
             for name, words in commands.items())
-        self.store = support.record(path, "sh", "-c", script, frequency=FREQUENCY)
+        options = f"--require={SCRIPTS}/linger.js" if lingers else ""
+        self.store = support.record(path, "sh", "-c", script, frequency=FREQUENCY,
+                                    flags=["--runtimes", "v8"], env={"NODE_OPTIONS": options})
         self.pids = dict(re.findall(r"^(\S+) (\d+)$", self.store.recording.stdout, re.M))
 
     def stacks(self, name, *flags):

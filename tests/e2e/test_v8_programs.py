@@ -35,7 +35,7 @@ def graph(library):
 @pytest.fixture(scope="module", params=["path", *MATRIX])
 def recording(request, compiling, tmp_path_factory):
     return Recording(tmp_path_factory.mktemp("tsc") / "store", [node_of(request.param)],
-                     {"tsc": compiling})
+                     {"tsc": compiling}, lingers=False)
 
 
 def test_stacks_are_whole_and_named_after_the_first_second(recording):
