@@ -1,15 +1,41 @@
 #include "profile/languages.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/memory.h"
 
 static const struct language languages[] = {
-	{ .name = "Python", .image = "[python]", .kind = IMAGE_SCRIPT, .extension = ".py" },
-	{ .name = "Ruby", .image = "[ruby]", .kind = IMAGE_SCRIPT, .extension = ".rb" },
-	{ .name = "PHP", .image = "[php]", .kind = IMAGE_SCRIPT, .extension = ".php" },
-	{ .name = "Java", .image = "[jvm]", .kind = IMAGE_JIT },
-	{ .name = "JavaScript", .image = "[v8]", .kind = IMAGE_JIT },
+	{ .name = "Python",
+	  .image = "[python]",
+	  .kind = IMAGE_SCRIPT,
+	  .extension = ".py",
+	  .files = "@(python*([0-9.dmt])|libpython[0-9]*|pypy*([0-9.])?(-c)|libpypy*)",
+	  .functions = "@(_Py*|Py_*|Py[A-Z]*_*|pymain_*|pyrun_*|run_mod|run_eval_code_obj|"
+		       "*_vectorcall*|cfunction_call|slot_tp_*)" },
+	{ .name = "Ruby",
+	  .image = "[ruby]",
+	  .kind = IMAGE_SCRIPT,
+	  .extension = ".rb",
+	  .files = "@(ruby*([0-9.])|libruby[.-]*)",
+	  .functions = "@(rb_vm_*|vm_exec*|vm_call*|vm_sendish|rb_ec_*|ruby_run_node|rb_yield*)" },
+	{ .name = "PHP",
+	  .image = "[php]",
+	  .kind = IMAGE_SCRIPT,
+	  .extension = ".php",
+	  .files = "@(php?(-fpm|-cgi)*([0-9.])|libphp*([0-9.]).so|opcache.so)",
+	  .functions = "@(execute_ex|zend_*|ZEND_*_HANDLER|php_execute_script*)" },
+	{ .name = "Java",
+	  .image = "[jvm]",
+	  .kind = IMAGE_JIT,
+	  .files = "@(java|libjvm.so|libjli.so)",
+	  .functions = "@(Interpreter|call_stub|StubRoutines*|I2C/C2I adapters*|[iv]table stub|"
+		       "JavaCalls::*|JavaMain|ThreadJavaMain)" },
+	{ .name = "JavaScript",
+	  .image = "[v8]",
+	  .kind = IMAGE_JIT,
+	  .files = "@(node|nodejs|libnode.so*|libv8*.so*)",
+	  .functions = "@(Builtins_*|Builtin:*|BytecodeHandler:*|v8::*|node::*)" },
 };
 
 const struct language *language_of_image(const char *path)
@@ -41,4 +67,27 @@ const struct language *language_of_function(const char *name)
 			return &languages[i];
 	}
 	return NULL;
+}
+
+static bool matches(const char *glob, const char *name)
+{
+	return glob && !fnmatch(glob, name, FNM_EXTMATCH);
+}
+
+bool language_owns_file(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(languages); i++) {
+		if (matches(languages[i].files, name))
+			return true;
+	}
+	return false;
+}
+
+bool language_owns_function(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(languages); i++) {
+		if (matches(languages[i].functions, name))
+			return true;
+	}
+	return false;
 }

@@ -8,9 +8,17 @@ struct language {
 	const char *image;     /* The path of its frames' image, which all processes share. */
 	enum image_kind kind;  /* Of that image. */
 	const char *extension; /* For IMAGE_SCRIPT: of its source files, with the dot. */
+	/*
+	 * Extended globs for the runtime's own code, where its image does not say so: its files,
+	 * and its functions that have no file, as stubs and folded text have not. May be NULL.
+	 */
+	const char *files, *functions;
 };
 
 /* These return NULL if no language fits. */
 const struct language *language_of_image(const char *path);
 /* For a script function's name, such as "run (job.py)" or "run (job.py:12)". */
 const struct language *language_of_function(const char *name);
+/* Whether a file, by its base name, or a function is part of some language's runtime. */
+bool language_owns_file(const char *name);
+bool language_owns_function(const char *name);

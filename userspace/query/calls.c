@@ -35,8 +35,11 @@ static bool is_wanted(struct builder *builder, uint32_t stack)
 	uint32_t *wanted = memo_at(&builder->wanted_functions, function);
 
 	if (*wanted == MEMO_UNKNOWN)
-		*wanted = filter_names_function(builder->pattern,
-						profile_function_name(builder->segment, function));
+		*wanted = filter_names_function(
+			builder->pattern,
+			filter_is_made_up(builder->pattern)
+				? grouping_name_across_builds(builder->segment, function)
+				: profile_function_name(builder->segment, function));
 	return *wanted;
 }
 
@@ -140,8 +143,10 @@ static int heaviest_first(const void *left_id, const void *right_id, void *tree)
 struct error *calls_build(const struct query *query, const char *pattern,
 			  enum call_direction direction, size_t depth, struct calls *out)
 {
-	static const struct keys keys = {
-		{ { KEY_FUNCTION, .name = "function" }, { KEY_DSO, .name = "dso" } }, 2
+	const struct keys keys = {
+		.items = { { KEY_FUNCTION, .name = "function" }, { KEY_DSO, .name = "dso" } },
+		.count = 2,
+		.across_builds = filter_is_made_up(pattern),
 	};
 	struct builder builder = {
 		pattern,

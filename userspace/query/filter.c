@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "profile/names.h"
+#include "query/frame_view.h"
 #include "query/span_samples.h"
 
 enum {
@@ -19,7 +20,7 @@ struct term {
 	int64_t least, most; /* For numbers. */
 	char *pattern;       /* For names. For numbers, what was typed. */
 	char *key;           /* For labels. */
-	regex_t *expression; /* For functions. */
+	regex_t *expression; /* For functions, unless the pattern can only be a name. */
 };
 
 struct filter {
@@ -121,7 +122,8 @@ static struct error *add_list(struct filter *filter, enum filter_field field, co
 		if (!*item)
 			err = error_usage("'%s' has an empty item; separate items by one comma",
 					  text);
-		else if (field == FILTER_PID || field == FILTER_TID || field == FILTER_CPU)
+		else if (field == FILTER_PID || field == FILTER_TID || field == FILTER_PPID ||
+			 field == FILTER_CPU)
 			err = parse_range(item, &term);
 		else if (field == FILTER_LABEL)
 			err = parse_label(item, last_key, &term);
@@ -140,12 +142,29 @@ static struct error *add_list(struct filter *filter, enum filter_field field, co
 	return NULL;
 }
 
+/* "main.(*Server).run" and "main(String[])" are no regular expressions, but no slips either. */
+static bool could_be_name(const char *text)
+{
+	int parentheses = 0, brackets = 0;
+
+	for (const char *at = text; *at; at++) {
+		parentheses += (*at == '(') - (*at == ')');
+		brackets += (*at == '[') - (*at == ']');
+	}
+	return !parentheses && !brackets && strpbrk(text + 1, "([{");
+}
+
 static struct error *add_expression(struct filter *filter, const char *text)
 {
 	regex_t expression;
 	char cause[128];
 	int status = regcomp(&expression, text, REG_EXTENDED | REG_NOSUB);
 
+	if (status && could_be_name(text)) {
+		array_push(&filter->fields[FILTER_FUNCTION],
+			   (struct term){ .pattern = string_copy(text) });
+		return NULL;
+	}
 	if (status) {
 		regerror(status, &expression, cause, sizeof(cause));
 		return error_usage("'%s' is not a regular expression: %s; put a backslash before a "
@@ -166,6 +185,38 @@ struct error *filter_add(struct filter *filter, enum filter_field field, const c
 		return add_list(filter, field, text);
 	array_push(&filter->fields[field], (struct term){ 0 });
 	return NULL;
+}
+
+static bool overrides(const struct term *own, size_t count, const struct term *other)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!other->key || !strcmp(own[i].key, other->key))
+			return true;
+	}
+	return false;
+}
+
+void filter_inherit(struct filter *filter, const struct filter *other)
+{
+	for (enum filter_field field = 0; field < FILTER_FIELDS; field++) {
+		size_t own_count = filter->fields[field].count;
+
+		array_for_each(term, &other->fields[field]) {
+			if (overrides(filter->fields[field].items, own_count, term))
+				continue;
+			if (field == FILTER_FUNCTION) {
+				/* It was accepted once, so it cannot fail. */
+				error_free(add_expression(filter, term->pattern));
+				continue;
+			}
+
+			struct term copy = *term;
+
+			copy.pattern = term->pattern ? string_copy(term->pattern) : NULL;
+			copy.key = term->key ? string_copy(term->key) : NULL;
+			array_push(&filter->fields[field], copy);
+		}
+	}
 }
 
 bool filter_has(const struct filter *filter, enum filter_field field)
@@ -249,6 +300,12 @@ static bool matches_task(const char *pattern, const char *name)
 static bool matches_path(const char *pattern, const char *path)
 {
 	return matches(pattern, path) || matches(pattern, basename(path));
+}
+
+/* As a glob, "[kernel.kallsyms]" would be a set of letters. */
+static bool matches_image(const char *pattern, const char *name)
+{
+	return pattern[0] == '[' ? spells(pattern, name) : matches(pattern, name);
 }
 
 /* A cgroup holds its descendants. */
@@ -335,6 +392,7 @@ bool filter_keeps_thread(const struct filter *filter, const struct profile *prof
 
 	return keeps_number(filter, FILTER_PID, entry->pid) &&
 	       keeps_number(filter, FILTER_TID, entry->tid) &&
+	       keeps_number(filter, FILTER_PPID, entry->parent_pid) &&
 	       keeps_comm(filter, profile_string(profile, entry->comm), exe) &&
 	       keeps_name(filter, FILTER_THREAD, profile_string(profile, entry->name),
 			  matches_task) &&
@@ -357,10 +415,19 @@ bool filter_keeps_leaf(const struct filter *filter, enum image_kind kind)
 	return kernel == filter_has(filter, FILTER_USER) || kernel == (kind == IMAGE_KERNEL);
 }
 
-/* Names that we make up have brackets, and as a pattern each would be a set of letters. */
-static bool is_made_up(const char *pattern)
+bool filter_keeps_image(const struct filter *filter, const struct profile *profile, uint32_t image)
 {
-	return !strcmp(pattern, "[unknown]") || !fnmatch("\\[unnamed in *\\]", pattern, 0);
+	return keeps_name(filter, FILTER_DSO, profile_image_name(profile, image), matches_image) ||
+	       keeps_name(filter, FILTER_DSO,
+			  profile_string(profile, profile_image(profile, image)->path),
+			  matches_image);
+}
+
+/* Names that we make up have brackets, and as a pattern each would be a set of letters. */
+bool filter_is_made_up(const char *pattern)
+{
+	return !strcmp(pattern, "[unknown]") || !strcmp(pattern, KERNEL_PLACEHOLDER) ||
+	       !fnmatch("\\[unnamed in *\\]", pattern, 0);
 }
 
 /* Tries each end of "long a.App$Inner.run(int)" that starts a word, with and without its list. */
@@ -382,7 +449,7 @@ bool filter_names_function(const char *pattern, const char *name)
 	const char *parameters = name_find_parameters(name);
 	size_t length = strlen(pattern);
 
-	if (is_made_up(pattern))
+	if (filter_is_made_up(pattern))
 		return spells(pattern, name);
 	if (matches(pattern, name) ||
 	    (!strncmp(pattern, name, length) && !strncmp(name + length, " (", 2)))
@@ -390,12 +457,18 @@ bool filter_names_function(const char *pattern, const char *name)
 	return parameters && matches_signature(pattern, name, parameters);
 }
 
+bool filter_spells_function(const struct filter *filter, const char *name)
+{
+	return keeps_name(filter, FILTER_FUNCTION, name, spells);
+}
+
 bool filter_keeps_function(const struct filter *filter, const char *name)
 {
 	/* A name pasted from a result, such as "run (job.rb)", matches itself. */
 	array_for_each(term, &filter->fields[FILTER_FUNCTION]) {
 		if (spells(term->pattern, name) ||
-		    (!is_made_up(term->pattern) && !regexec(term->expression, name, 0, NULL, 0)))
+		    (term->expression && !filter_is_made_up(term->pattern) &&
+		     !regexec(term->expression, name, 0, NULL, 0)))
 			return true;
 	}
 	return !filter_has(filter, FILTER_FUNCTION);

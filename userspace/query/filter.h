@@ -8,6 +8,7 @@
 enum filter_field {
 	FILTER_PID,
 	FILTER_TID,
+	FILTER_PPID,
 	FILTER_COMM,
 	FILTER_THREAD,
 	FILTER_EXE,
@@ -19,6 +20,7 @@ enum filter_field {
 	FILTER_LABEL,
 	FILTER_CPU,
 	FILTER_FUNCTION,
+	FILTER_DSO,
 	FILTER_KERNEL,
 	FILTER_USER,
 	FILTER_FIELDS,
@@ -39,6 +41,8 @@ DEFINE_RELEASE(filter, filter_destroy)
  * FILTER_KERNEL and FILTER_USER. Errors are usage errors.
  */
 struct error *filter_add(struct filter *filter, enum filter_field field, const char *text);
+/* Copies the terms of @other for each field, and each key of a label, that @filter lacks. */
+void filter_inherit(struct filter *filter, const struct filter *other);
 bool filter_has(const struct filter *filter, enum filter_field field);
 bool filter_is_empty(const struct filter *filter);
 
@@ -60,8 +64,14 @@ bool filter_keeps_thread(const struct filter *filter, const struct profile *prof
 			 uint32_t thread);
 bool filter_keeps_cpu(const struct filter *filter, uint32_t cpu);
 bool filter_keeps_leaf(const struct filter *filter, enum image_kind kind);
+/* Whether a stack whose leaf is in @image is kept. */
+bool filter_keeps_image(const struct filter *filter, const struct profile *profile, uint32_t image);
 /* Whether a stack that holds the function @name is kept. */
 bool filter_keeps_function(const struct filter *filter, const char *name);
+/* Whether @name itself was given as a function to keep. */
+bool filter_spells_function(const struct filter *filter, const char *name);
+/* Whether @pattern is a name that results make up, such as "[unnamed in libc.so.6]". */
+bool filter_is_made_up(const char *pattern);
 /*
  * Whether @pattern is the function's @name or a glob for it. It may leave out the file of
  * "run (job.rb)", and the return type, package, class and parameters of "long a.App.run(int)".

@@ -1,6 +1,7 @@
 #include "query/grouping.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "profile/names.h"
 #include "query/memo.h"
@@ -21,12 +22,21 @@ struct place {
 	uint32_t values[FIRST_THREAD_KEY]; /* At the index of their kind. */
 };
 
+/* The last name of a process of the segment. */
+struct process_name {
+	uint32_t host, pid;
+	uint32_t thread; /* Its entry with the newest start and program. */
+	uint32_t reserved;
+};
+
 struct grouping {
 	struct keys keys;
 	struct profile *names; /* Only its strings are used. */
 	struct intern owners, places;
 	struct profile *segment;
 	id_memo thread_owners, function_places, frame_places;
+	struct intern processes;
+	uint32_t threads_indexed; /* How many of the segment's have been added to that. */
 };
 
 struct grouping *grouping_create(const struct keys *keys)
@@ -37,6 +47,7 @@ struct grouping *grouping_create(const struct keys *keys)
 	grouping->names = profile_create();
 	grouping->owners = INTERN_MAP(struct owner, exec_count);
 	grouping->places = INTERN_SET(struct place);
+	grouping->processes = INTERN_MAP(struct process_name, thread);
 	return grouping;
 }
 
@@ -59,6 +70,8 @@ const struct keys *grouping_keys(const struct grouping *grouping)
 void grouping_begin_segment(struct grouping *grouping, struct profile *segment)
 {
 	grouping->segment = segment;
+	grouping->threads_indexed = 0;
+	intern_release(&grouping->processes);
 	array_release(&grouping->thread_owners);
 	array_release(&grouping->function_places);
 	array_release(&grouping->frame_places);
@@ -99,6 +112,35 @@ static const char *thread_text(const struct profile *segment, const struct profi
 	}
 }
 
+/* A sample has only the number of its parent, so the name comes from the parent's own samples. */
+static uint32_t parent_name(struct grouping *grouping, const struct profile_thread *child)
+{
+	const struct profile *segment = grouping->segment;
+
+	for (; grouping->threads_indexed < segment->threads.count; grouping->threads_indexed++) {
+		const struct profile_thread *thread =
+			profile_thread(segment, grouping->threads_indexed);
+		struct process_name *process = intern_get(
+			&grouping->processes,
+			&(struct process_name){ .host = thread->host, .pid = thread->pid });
+		const struct profile_thread *known = profile_thread(segment, process->thread);
+
+		if ((COMPARE(thread->start_ms, known->start_ms)
+			     ?: COMPARE(thread->exec_count, known->exec_count)) >= 0)
+			process->thread = grouping->threads_indexed;
+	}
+
+	const struct process_name *process =
+		intern_get(&grouping->processes,
+			   &(struct process_name){ .host = child->host, .pid = child->parent_pid });
+	const struct profile_thread *parent = profile_thread(segment, process->thread);
+
+	/* A process that is younger than the child has only reused the number. */
+	if (!child->parent_pid || parent->start_ms > child->start_ms)
+		return 0;
+	return profile_add_string(grouping->names, profile_string(segment, parent->comm));
+}
+
 static uint32_t find_owner(struct grouping *grouping, const struct profile_thread *thread)
 {
 	struct owner owner = { .exec_count = thread->exec_count };
@@ -107,7 +149,13 @@ static uint32_t find_owner(struct grouping *grouping, const struct profile_threa
 		const struct key *key = &grouping->keys.items[i];
 		uint32_t *value = key->is_remark ? &owner.remarks[i] : &owner.values[i];
 
-		if (key_is_number(key)) {
+		if (key->kind == KEY_PARENT) {
+			*value = parent_name(grouping, thread);
+		} else if (key->kind == KEY_PPID) {
+			*value = add_name(grouping, string_format("%u", thread->parent_pid));
+			owner.host = profile_add_string(
+				grouping->names, profile_string(grouping->segment, thread->host));
+		} else if (key_is_number(key)) {
 			uint32_t number = key->kind == KEY_PID ? thread->pid : thread->tid;
 
 			*value = add_name(grouping, string_format("%u", number));
@@ -123,8 +171,12 @@ static uint32_t find_owner(struct grouping *grouping, const struct profile_threa
 	uint32_t id = intern_add(&grouping->owners, &owner);
 	struct owner *known = intern_at(&grouping->owners, id);
 
-	if (owner.exec_count >= known->exec_count)
-		*known = owner;
+	for (size_t i = 0; i < grouping->keys.count; i++) {
+		if (owner.remarks[i] &&
+		    (owner.exec_count >= known->exec_count || !known->remarks[i]))
+			known->remarks[i] = owner.remarks[i];
+	}
+	known->exec_count = MAX(known->exec_count, owner.exec_count);
 	return id;
 }
 

@@ -11,6 +11,8 @@ static const char *const key_names[KEY_KINDS] = {
 	[KEY_LINE] = "line",
 	[KEY_COMM] = "comm",
 	[KEY_PID] = "pid",
+	[KEY_PPID] = "ppid",
+	[KEY_PARENT] = "parent",
 	[KEY_THREAD] = "thread",
 	[KEY_TID] = "tid",
 	[KEY_EXE] = "exe",
@@ -25,8 +27,9 @@ static const struct companion {
 	enum key_kind of, kind;
 	bool is_remark;
 } companions[] = {
-	{ KEY_LINE, KEY_FUNCTION }, { KEY_FUNCTION, KEY_DSO },     { KEY_PID, KEY_COMM, true },
-	{ KEY_THREAD, KEY_TID },    { KEY_TID, KEY_THREAD, true },
+	{ KEY_LINE, KEY_FUNCTION },     { KEY_FUNCTION, KEY_DSO },     { KEY_PID, KEY_COMM, true },
+	{ KEY_THREAD, KEY_TID },        { KEY_TID, KEY_THREAD, true }, { KEY_PARENT, KEY_PPID },
+	{ KEY_PPID, KEY_PARENT, true },
 };
 
 _Static_assert(KEYS_GIVEN_MOST + COUNT_OF(companions) <= KEYS_MOST, "companions always have room");
@@ -75,7 +78,8 @@ struct error *keys_parse(const char *text, struct keys *out)
 		if (out->count == KEYS_GIVEN_MOST)
 			return error_usage("there are more than %d keys; give fewer",
 					   KEYS_GIVEN_MOST);
-		insert_key(out, out->count, (struct key){ kind }, name);
+		insert_key(out, out->count,
+			   (struct key){ .kind = kind, .is_remark = kind == KEY_PARENT }, name);
 	}
 	return NULL;
 }
@@ -115,6 +119,7 @@ char *key_explain_absence(const char *name)
 	} causes[] = {
 		{ "line", "no source lines were found; they come from debug files, through "
 			  "--debug-dir or $DEBUGINFOD_URLS" },
+		{ "parent", "no parent has a name; it has one only if it was sampled itself" },
 		{ LABEL_CMDLINE, "no sample has a command line; they are recorded only with the "
 				 "setting command-lines (record --command-lines)" },
 		{ LABEL_CGROUP, "no sample has a cgroup; recording finds it only under cgroup v2" },

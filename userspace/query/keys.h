@@ -14,6 +14,8 @@ enum key_kind {
 	FIRST_THREAD_KEY,
 	KEY_COMM = FIRST_THREAD_KEY,
 	KEY_PID,
+	KEY_PPID,
+	KEY_PARENT,
 	KEY_THREAD,
 	KEY_TID,
 	KEY_EXE,
@@ -28,15 +30,15 @@ enum key_kind {
 
 enum {
 	KEYS_GIVEN_MOST = 11,
-	KEYS_MOST = 16,
+	KEYS_MOST = 18,
 	KEY_NAME_SIZE = 128,
 };
 
 #define KEY_LABEL_PREFIX "label:"
 /* For help and completion. */
-#define KEY_NAMES                                                               \
-	"function dso line comm pid thread tid exe cgroup unit container host " \
-	"reason " KEY_LABEL_PREFIX
+#define KEY_NAMES                                                            \
+	"function dso line comm pid ppid parent thread tid exe cgroup unit " \
+	"container host reason " KEY_LABEL_PREFIX
 
 struct key {
 	enum key_kind kind;
@@ -67,5 +69,5 @@ static inline bool key_is_code(const struct key *key)
 
 static inline bool key_is_number(const struct key *key)
 {
-	return key->kind == KEY_PID || key->kind == KEY_TID;
+	return key->kind == KEY_PID || key->kind == KEY_PPID || key->kind == KEY_TID;
 }

@@ -12,6 +12,7 @@ static const char *const options[FILTER_FIELDS] = {
 	[FILTER_EXE] = "exe",           [FILTER_CGROUP] = "cgroup",
 	[FILTER_UNIT] = "unit",         [FILTER_CONTAINER] = "container",
 	[FILTER_HOST] = "host",         [FILTER_REASON] = "reason",
+	[FILTER_PPID] = "ppid",         [FILTER_DSO] = "dso",
 	[FILTER_FUNCTION] = "function", [FILTER_LABEL] = "label",
 	[FILTER_CPU] = "cpu",           [FILTER_KERNEL] = "kernel",
 	[FILTER_USER] = "user",
@@ -114,6 +115,7 @@ struct error *no_match_explain(const struct query *query, struct query_summary *
 	bool has_blamed = false;
 
 	probe.explains_no_match = false;
+	probe.frames = FRAMES_ALL;
 	array_for_each(condition, &conditions) {
 		struct query_summary alone = { 0 };
 		struct error *err = NULL;

@@ -255,8 +255,8 @@ static enum emptiness find_emptiness(const struct run *run)
 static struct error *scan_event(struct run *run, const char *event)
 {
 	const struct query *query = run->query;
-	bool takes_sums =
-		run->sink->function_sum && filter_is_empty(query->filter) && !query->resolves_named;
+	bool takes_sums = run->sink->function_sum && filter_is_empty(query->filter) &&
+			  !query->resolves_named && query->frames == FRAMES_ALL;
 	bool needs_each = run->sink->needs_times || filter_has(query->filter, FILTER_CPU);
 	struct error *err = NULL;
 

@@ -4,6 +4,7 @@
 #include "profile/resolver.h"
 #include "profile/span.h"
 #include "query/filter.h"
+#include "query/frame_view.h"
 #include "query/result.h"
 
 struct query {
@@ -15,6 +16,7 @@ struct query {
 	bool has_chosen_event;
 	event_list events;
 	const struct filter *filter;
+	enum frame_choice frames;  /* Filters see the stacks whole. */
 	struct resolver *resolver; /* May be NULL. */
 	bool resolves_named;       /* There is one, and it adds lines or inlined frames too. */
 	bool explains_no_match;    /* Worth reading the window again for: see no_match.h. */

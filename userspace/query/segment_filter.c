@@ -1,6 +1,7 @@
 #include "query/segment_filter.h"
 
 #include "profile/names.h"
+#include "query/grouping.h"
 #include "query/memo.h"
 
 /* Facts about a stack, beside SAMPLE_TRUNCATED and SAMPLE_UNNAMED. */
@@ -20,6 +21,7 @@ struct segment_filter {
 	/* For each frame, where the list has the count of its replacements, which follow. */
 	id_memo replacement_starts;
 	frame_list replacements;
+	struct frame_view *view; /* NULL if all frames are shown. */
 };
 
 static uint32_t function_facts(struct segment_filter *filter, uint32_t function)
@@ -33,10 +35,13 @@ static uint32_t function_facts(struct segment_filter *filter, uint32_t function)
 	const struct profile_function *entry = profile_function(filter->profile, function);
 
 	*facts = entry->name ? 0 : SAMPLE_UNNAMED;
-	if (filter_keeps_leaf(terms, profile_image(filter->profile, entry->image)->kind))
+	if (filter_keeps_leaf(terms, profile_image(filter->profile, entry->image)->kind) &&
+	    filter_keeps_image(terms, filter->profile, entry->image))
 		*facts |= LEAF_IS_KEPT;
 	if (!filter_has(terms, FILTER_FUNCTION) ||
-	    filter_keeps_function(terms, profile_function_name(filter->profile, function)))
+	    filter_keeps_function(terms, profile_function_name(filter->profile, function)) ||
+	    (!entry->name &&
+	     filter_spells_function(terms, grouping_name_across_builds(filter->profile, function))))
 		*facts |= HOLDS_FUNCTION;
 	return *facts;
 }
@@ -117,6 +122,8 @@ struct segment_filter *segment_filter_create(const struct query *query, struct p
 		.filters_cpus = filter_has(query->filter, FILTER_CPU),
 		.facts = { filter, start_facts, extend_facts },
 		.resolved = { filter, NULL, extend_resolved },
+		.view = query->frames == FRAMES_ALL ? NULL
+						    : frame_view_create(profile, query->frames),
 	};
 	return filter;
 }
@@ -132,6 +139,7 @@ void segment_filter_destroy(struct segment_filter *filter)
 	stack_fold_release(&filter->resolved);
 	array_release(&filter->replacement_starts);
 	array_release(&filter->replacements);
+	frame_view_destroy(filter->view);
 	free(filter);
 }
 
@@ -155,5 +163,9 @@ unsigned segment_filter_test(struct segment_filter *filter, struct sample *sampl
 	}
 	if (!(facts & HOLDS_FUNCTION) || !(facts & LEAF_IS_KEPT))
 		return 0;
+	if (filter->view) {
+		sample->stack = frame_view_apply(filter->view, sample->stack);
+		facts = stack_fold(&filter->facts, filter->profile, sample->stack);
+	}
 	return SAMPLE_KEPT | (facts & (SAMPLE_TRUNCATED | SAMPLE_UNNAMED));
 }

@@ -53,6 +53,7 @@ static const struct argp argp = {
 	"\vExamples:\n"
 	"  stacklog diff --around 14:05 --for 10m --unit api\n"
 	"  stacklog diff --base-since 2h --base-until 1h --since 1h\n"
+	"  stacklog diff --base-label track=stable --label track=canary\n"
 	"  stacklog diff --base-store before.slice --store after.slice",
 	(const struct argp_child[]){ { &baseline_argp }, { &selection_argp }, { 0 } },
 };
@@ -196,7 +197,8 @@ static struct error *run(int argc, char **argv)
 	repeats_parse(&argp, argc, argv, 0, &diff);
 	if (!baseline_is_given(baseline))
 		return error_usage("there is nothing to compare with; give --around TIME, "
-				   "--base-since and --base-until, or --base-store");
+				   "--base-since and --base-until, --base-store, or a filter "
+				   "such as --base-label");
 	selection_prepare_keys(selection, &diff.rows.keys);
 	return show(&diff);
 }

@@ -66,24 +66,31 @@ static const struct argp argp = {
 	(const struct argp_child[]){ { &selection_argp }, { 0 } },
 };
 
+struct listing {
+	const struct table *table;
+	const struct grouping *grouping;
+};
+
+static json_t *json_of_row(const void *context, size_t index)
+{
+	const struct listing *listing = context;
+	const struct query_summary *summary = &listing->table->summary;
+	const struct table_row *row = &listing->table->rows.items[index];
+	json_t *figures = json_pack("{sI sI so sf sf}", "self", (json_int_t)row->self.count,
+				    "total", (json_int_t)row->total.count, "cores",
+				    json_of_cores(summary, row->self.weight), "self_share",
+				    query_share(summary, row->self.weight), "total_share",
+				    query_share(summary, row->total.weight));
+
+	json_set_amount(figures, "", &summary->stream, row->self.weight);
+	json_set_amount(figures, "total_", &summary->stream, row->total.weight);
+	return json_of_group(listing->grouping, row->group, figures);
+}
+
 static void print_json(const struct table *table, const struct grouping *grouping, size_t count)
 {
-	const struct query_summary *summary = &table->summary;
-	json_t *document = json_of_summary(summary), *rows = json_array();
-
-	for (const struct table_row *row = table->rows.items; count--; row++) {
-		json_t *figures = json_pack("{sI sI so sf sf}", "self", (json_int_t)row->self.count,
-					    "total", (json_int_t)row->total.count, "cores",
-					    json_of_cores(summary, row->self.weight), "self_share",
-					    query_share(summary, row->self.weight), "total_share",
-					    query_share(summary, row->total.weight));
-
-		json_set_amount(figures, "", &summary->stream, row->self.weight);
-		json_set_amount(figures, "total_", &summary->stream, row->total.weight);
-		json_array_append_new(rows, json_of_group(grouping, row->group, figures));
-	}
-	json_object_set_new(document, "rows", rows);
-	json_print(document);
+	json_print_with_rows(json_of_summary(&table->summary), count, json_of_row,
+			     &(struct listing){ .table = table, .grouping = grouping });
 }
 
 static void print_figures(const struct query_summary *summary, const struct table_row *row,

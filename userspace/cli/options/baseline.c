@@ -13,6 +13,7 @@ struct baseline {
 	const char *around;
 	struct window_options times;
 	path_list stores;
+	struct filter *filter; /* NULL unless the base has filters of its own. */
 };
 
 enum {
@@ -20,6 +21,7 @@ enum {
 	OPTION_BASE_SINCE,
 	OPTION_BASE_UNTIL,
 	OPTION_BASE_STORE,
+	OPTION_BASE_FILTER, /* Plus an enum filter_field. */
 };
 
 static const struct argp_option options[] = {
@@ -30,8 +32,36 @@ static const struct argp_option options[] = {
 	{ "base-until", OPTION_BASE_UNTIL, "TIME", 0, "The end of the base window" },
 	{ "base-store", OPTION_BASE_STORE, "PATH", OPTION_ADDS_UP,
 	  "Take the base from this store or slice; may be repeated" },
+	{ "base-pid", OPTION_BASE_FILTER + FILTER_PID, "PIDS", OPTION_ADDS_UP,
+	  "In place of --pid, for the base" },
+	{ "base-comm", OPTION_BASE_FILTER + FILTER_COMM, "NAMES", OPTION_ADDS_UP,
+	  "In place of --comm, for the base" },
+	{ "base-exe", OPTION_BASE_FILTER + FILTER_EXE, "NAMES", OPTION_ADDS_UP,
+	  "In place of --exe, for the base" },
+	{ "base-cgroup", OPTION_BASE_FILTER + FILTER_CGROUP, "NAMES", OPTION_ADDS_UP,
+	  "In place of --cgroup, for the base" },
+	{ "base-unit", OPTION_BASE_FILTER + FILTER_UNIT, "NAMES", OPTION_ADDS_UP,
+	  "In place of --unit, for the base" },
+	{ "base-container", OPTION_BASE_FILTER + FILTER_CONTAINER, "IDS", OPTION_ADDS_UP,
+	  "In place of --container, for the base" },
+	{ "base-host", OPTION_BASE_FILTER + FILTER_HOST, "NAMES", OPTION_ADDS_UP,
+	  "In place of --host, for the base" },
+	{ "base-label", OPTION_BASE_FILTER + FILTER_LABEL, "KEY=VALUE", OPTION_ADDS_UP,
+	  "In place of --label, for the base" },
 	{ 0 },
 };
+
+static void add_filter(struct baseline *baseline, int key, const char *argument)
+{
+	const struct argp_option *option = options;
+
+	while (option->key != key)
+		option++;
+	if (!baseline->filter)
+		baseline->filter = filter_create();
+	option_check(option->name,
+		     filter_add(baseline->filter, key - OPTION_BASE_FILTER, argument));
+}
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
@@ -45,6 +75,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		baseline->times.until = option_time("base-until", argument);
 	else if (key == OPTION_BASE_STORE)
 		array_push(&baseline->stores, argument);
+	else if (key >= OPTION_BASE_FILTER && key < OPTION_BASE_FILTER + FILTER_FIELDS)
+		add_filter(baseline, key, argument);
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
@@ -59,14 +91,17 @@ struct baseline *baseline_create(struct selection *selection)
 
 void baseline_destroy(struct baseline *baseline)
 {
-	if (baseline)
-		array_release(&baseline->stores);
+	if (!baseline)
+		return;
+	array_release(&baseline->stores);
+	filter_destroy(baseline->filter);
 	free(baseline);
 }
 
 bool baseline_is_given(const struct baseline *baseline)
 {
-	return baseline->around || window_is_given(&baseline->times) || baseline->stores.count;
+	return baseline->around || window_is_given(&baseline->times) || baseline->stores.count ||
+	       baseline->filter;
 }
 
 /* Both as of one moment, so that "1h" is the same time in each. */
@@ -128,7 +163,11 @@ struct error *baseline_open(struct baseline *baseline, struct query *base, struc
 				    : open_both(baseline, has_times ? &baseline->times : given,
 						given, base, current);
 
-	if (!err && !baseline->around && !baseline->stores.count)
+	if (!err && baseline->filter) {
+		filter_inherit(baseline->filter, current->filter);
+		base->filter = baseline->filter;
+	}
+	if (!err && has_times && !baseline->stores.count)
 		keep_apart(baseline, &base->window, &current->window);
 	return err ?: selection_settle(baseline->selection, base) ?: selection_settle(baseline->selection, current);
 }

@@ -14,5 +14,5 @@ void baseline_destroy(struct baseline *baseline);
 DEFINE_RELEASE(baseline, baseline_destroy)
 
 bool baseline_is_given(const struct baseline *baseline);
-/* As selection_open(), for both sides. They have the same filters. */
+/* As selection_open(), for both sides. @baseline must outlive them. */
 struct error *baseline_open(struct baseline *baseline, struct query *base, struct query *current);

@@ -1,5 +1,6 @@
 #include "cli/options/selection.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -18,6 +19,7 @@ struct selection {
 	struct window_options times;
 	const char *event; /* As given, or NULL. */
 	struct filter *filter;
+	enum frame_choice frames;
 	path_list debug_directories;
 	struct debuginfo_options debug;
 	struct resolver *resolver; /* Made for the first query, and kept for what it has loaded. */
@@ -26,6 +28,7 @@ struct selection {
 enum {
 	OPTION_STORE = 0x1000,
 	OPTION_EVENT,
+	OPTION_FRAMES,
 	OPTION_INLINE,
 	OPTION_DEBUG_DIR,
 	OPTION_FILTER, /* Plus an enum filter_field. */
@@ -40,10 +43,15 @@ static const struct argp_option options[] = {
 	{ "event", OPTION_EVENT, "NAME", 0,
 	  "What to measure: cpu, wait (time off a CPU), wall (both), memory (its growth) or an "
 	  "event of perf (default: cpu, or the only event)" },
+	{ "frames", OPTION_FRAMES, "all|user|own", 0,
+	  "Show all frames (the default), leave out the kernel's, or an interpreter's or a "
+	  "virtual machine's too" },
 	{ .doc = "Filters (lists are separated by commas, and names may be globs):", .group = 11 },
 	{ "pid", OPTION_FILTER + FILTER_PID, "PIDS", OPTION_ADDS_UP,
 	  "These processes, with all their threads" },
 	{ "tid", OPTION_FILTER + FILTER_TID, "TIDS", OPTION_ADDS_UP, "These threads" },
+	{ "ppid", OPTION_FILTER + FILTER_PPID, "PIDS", OPTION_ADDS_UP,
+	  "The children of these processes" },
 	{ "comm", OPTION_FILTER + FILTER_COMM, "NAMES", OPTION_ADDS_UP,
 	  "Processes of these names" },
 	{ "thread", OPTION_FILTER + FILTER_THREAD, "NAMES", OPTION_ADDS_UP,
@@ -63,6 +71,8 @@ static const struct argp_option options[] = {
 	{ "cpu", OPTION_FILTER + FILTER_CPU, "CPUS", OPTION_ADDS_UP, "These CPUs, such as 0,4-7" },
 	{ "function", OPTION_FILTER + FILTER_FUNCTION, "REGEX", OPTION_ADDS_UP,
 	  "Stacks that hold a matching function" },
+	{ "dso", OPTION_FILTER + FILTER_DSO, "NAMES", OPTION_ADDS_UP,
+	  "Samples taken in these files, by path or file name" },
 	{ "kernel", OPTION_FILTER + FILTER_KERNEL, NULL, 0, "Samples taken in the kernel" },
 	{ "user", OPTION_FILTER + FILTER_USER, NULL, 0, "Samples taken in user space" },
 	{ .doc = "Debug files (found by build id, also through $DEBUGINFOD_URLS):", .group = 12 },
@@ -81,6 +91,19 @@ static const char *option_name(int key)
 	return option->name;
 }
 
+static struct error *parse_frames(const char *text, enum frame_choice *out)
+{
+	static const char *const names[] = {
+		[FRAMES_ALL] = "all", [FRAMES_USER] = "user", [FRAMES_OWN] = "own"
+	};
+
+	for (*out = 0; *out < COUNT_OF(names); (*out)++) {
+		if (!strcmp(text, names[*out]))
+			return NULL;
+	}
+	return error_usage("'%s' is not a choice of frames; choose from: all user own", text);
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct selection *selection = state->input;
@@ -92,6 +115,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		array_push(&selection->stores, argument);
 	else if (key == OPTION_EVENT)
 		selection->event = argument;
+	else if (key == OPTION_FRAMES)
+		option_check("frames", parse_frames(argument, &selection->frames));
 	else if (key == OPTION_INLINE)
 		selection->debug.inlined = selection->debug.lines = true;
 	else if (key == OPTION_DEBUG_DIR)
@@ -205,6 +230,7 @@ struct error *selection_open_other(struct selection *selection, const path_list 
 	if (!selection->stores.count)
 		array_push(&selection->stores, store_default_path());
 	*out = (struct query){ .filter = selection->filter,
+			       .frames = selection->frames,
 			       .resolver = find_resolver(selection),
 			       .resolves_named = selection->debug.lines,
 			       .explains_no_match = true,

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "query/moment.h"
 
+#define PRECISION JSON_REAL_PRECISION(12)
+
 json_t *json_of_time(int64_t moment)
 {
 	return json_string(moment_format_utc(moment).text);
@@ -76,9 +78,26 @@ json_t *json_of_group(const struct grouping *grouping, struct group group, json_
 	return object;
 }
 
+void json_print_with_rows(json_t *document, size_t count,
+			  json_t *(*row_at)(const void *context, size_t index), const void *context)
+{
+	putchar('{');
+	json_dumpf(document, stdout, PRECISION | JSON_EMBED);
+	json_decref(document);
+	fputs(", \"rows\": [", stdout);
+	for (size_t i = 0; i < count; i++) {
+		json_t *row = row_at(context, i);
+
+		fputs(i ? ", " : "", stdout);
+		json_dumpf(row, stdout, PRECISION);
+		json_decref(row);
+	}
+	puts("]}");
+}
+
 void json_print(json_t *document)
 {
-	json_dumpf(document, stdout, JSON_REAL_PRECISION(12));
+	json_dumpf(document, stdout, PRECISION);
 	putchar('\n');
 	json_decref(document);
 }

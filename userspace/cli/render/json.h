@@ -17,5 +17,12 @@ void json_set_amount(json_t *object, const char *prefix, const struct stream *st
 json_t *json_of_summary(const struct query_summary *summary);
 /* An object with a field for each key, and then the fields of @more, which it takes. */
 json_t *json_of_group(const struct grouping *grouping, struct group group, json_t *more);
+/*
+ * As json_print() with a last field "rows", whose @count items are made and written one at a time.
+ * @document must have a field already.
+ */
+void json_print_with_rows(json_t *document, size_t count,
+			  json_t *(*row_at)(const void *context, size_t index),
+			  const void *context);
 /* Takes @document, and writes it to stdout as one line. */
 void json_print(json_t *document);
