@@ -54,8 +54,12 @@ static const struct rule {
 	{ REASON_CHILD, { "do_wait", "kernel_wait", "wait_for_vfork_done", "kernel_clone" } },
 	{ REASON_LOCK,
 	  { "futex_", "do_futex", "locks_lock_inode_wait", "flock_lock_inode_wait", "fcntl_setlk",
-	    "do_lock_file_wait", "sys_flock", "do_semtimedop", "mutex_lock", "rwsem_down_",
-	    "down_read", "down_write", "percpu_rwsem_wait", "vma_start_write" } },
+	    "do_lock_file_wait", "sys_flock", "do_semtimedop", "percpu_rwsem_wait" } },
+	/* The kernel leaves its mutexes and rwsems out of a stack. These wait for that of the
+	   mappings. */
+	{ REASON_LOCK,
+	  { "vm_munmap", "vm_mmap_pgoff", "do_mprotect_pkey", "sys_brk", "sys_mremap", "do_madvise",
+	    "do_user_addr_fault", "lock_mm_and_find_vma", "access_remote_vm" } },
 	{ REASON_POLL,
 	  { "do_select", "sys_select", "sys_poll", "do_poll", "eventfd_read", "inotify_read",
 	    "signalfd_" } },
