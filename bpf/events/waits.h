@@ -148,8 +148,12 @@ static __always_inline void visit_take_delay(struct visit *visit, struct task_st
 	delay_divide(&memo->delay, task, delay_ns, is_starved, visit);
 }
 
-static __always_inline void visit_thread(struct scratch *scratch, struct task_struct *task,
-					 struct visit_memo *memo, __u32 state, __u64 switches)
+/*
+ * Updates @memo and fills in visit_record. Returns whether that is worth sending. As a function of
+ * its own, it takes none of the stack that the walk needs.
+ */
+static __noinline int visit_observe(struct task_struct *task, struct visit_memo *memo, __u32 state,
+				    __u64 switches)
 {
 	struct visit *visit = &visit_record.visit;
 	bool on_cpu = task_is_on_cpu(memo->task),
@@ -171,9 +175,7 @@ static __always_inline void visit_thread(struct scratch *scratch, struct task_st
 	memo->tid = 0;
 	visit->since_ns = memo->since_ns;
 	visit->state = is_blocked ? visit_state_of(memo->task, state) : VISIT_NOT_BLOCKED;
-	if ((is_blocked || visit->runnable_ns || visit->throttled_ns) &&
-	    visit_send(scratch, task, memo) && is_blocked)
-		memo->tid = scratch->walk.sample.thread.tid;
+	return is_blocked || visit->runnable_ns || visit->throttled_ns;
 }
 
 SEC("iter/task")
@@ -205,7 +207,9 @@ int stacklog_visit(struct bpf_iter__task *context)
 		if (!scratch || !ring_has_room_for_copies())
 			return VISIT_AGAIN;
 		memo->task = number_of(scratch, task);
-		visit_thread(scratch, task, memo, state, switches);
+		if (visit_observe(task, memo, state, switches) && visit_send(scratch, task, memo) &&
+		    visit_record.visit.state != VISIT_NOT_BLOCKED)
+			memo->tid = scratch->walk.sample.thread.tid;
 	}
 	if (memo->tid)
 		bpf_seq_write(context->meta->seq, &memo->tid, sizeof(memo->tid));
