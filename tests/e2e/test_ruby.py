@@ -200,3 +200,14 @@ def test_generated_code_has_ruby_frames_and_native_callers(record, version, flag
     assert in_leaf.share(lambda stack: "_[j]" in "".join(stack.frames)) >= 0.95
     assert chain_share(in_leaf, chain) == 1
     assert thread.share(lambda stack: "start_thread" in stack.frames) >= 0.98
+
+
+def test_a_thread_that_waits_for_the_global_lock_has_its_own_frames(record):
+    script = ("def left = loop { }\ndef right = loop { }\n"
+              "Thread.new { left }; Thread.new { right }\n"
+              "sleep 0.1 while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < 1.5")
+    waits = record(interpreter(DEBIAN), "-e", script, frequency=49,
+                   flags=["--wait-frequency", 20]).folded("--event", "wait")
+    left, right = (waits.holding(f"Object#{name} (-e)") for name in ("left", "right"))
+    assert left and right and not left.holding("Object#right (-e)")
+    assert any(frame.startswith("pthread_cond") for stack in left for frame in stack.frames)

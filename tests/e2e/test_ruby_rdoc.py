@@ -14,6 +14,7 @@ pytestmark = pytest.mark.matrix
 
 SCRIPT = rubies.WORKLOADS / "document.rb"
 SECONDS = 8
+LOADING = ("require", "kernel_require.rb")
 # Instructions call these for a look-up in a hash, an interpolation or a case. Whether they do, and
 # under which frame, depends on tracing and on YJIT.
 INSTRUCTIONS_CALL = ("hash", "eql?", "to_s", "===")
@@ -44,16 +45,22 @@ def pair_up(fields):
     return [(bare(label), file) for label, file in zip(fields[::2], fields[1::2])]
 
 
-def is_hidden_from_tracing(caller, callee):
+def is_hidden_from_tracing(caller, callee, possible):
     """Whether Ruby can make this call though TracePoint does not tell of it."""
     (outer, outer_file), (inner, inner_file) = caller, callee
+    # Untraced, an instruction looks a key up with no frame for [].
+    look_up = ("[]", outer_file)
+    if inner in INSTRUCTIONS_CALL or {(caller, look_up), (look_up, callee)} <= possible:
+        return True
     if inner_file != outer_file:
         # The code of a string or of a file has no event until it makes a call.
         return ("eval" in outer and inner_file == "eval" or
                 outer.startswith("require") and inner == "<top (required)>")
     # Nor has a clause, or the block that builds a /.../o once.
-    return inner in (f"rescue in {outer}", f"ensure in {outer}", *INSTRUCTIONS_CALL) or (
-        outer.startswith("<class:") and inner == f"block in {outer}")
+    if inner in (f"rescue in {outer}", f"ensure in {outer}", f"block in {outer}"):
+        return True
+    # The parser, which has tracing off, makes a SyntaxError.
+    return outer in ("eval", "initialize") and inner == "initialize"
 
 
 @pytest.fixture(scope="module", params=[[], ["--yjit"]], ids=["plain", "yjit"])
@@ -89,23 +96,31 @@ def test_no_stack_is_impossible(stacks, ruby, tmp_path):
     for stack in working:
         found = places(stack)
         for pair in set(zip(found, found[1:])) - possible:
-            if not is_hidden_from_tracing(*pair):
+            if not is_hidden_from_tracing(*pair, possible):
                 unseen[pair] += stack.count
     print(json.dumps({"samples": working.samples, "pairs": len(possible),
                       "impossible": unseen.total()}))
     assert not unseen, "\n".join(map(str, unseen.most_common(40)))
 
 
-def test_the_hottest_methods_are_those_that_ruby_finds(stacks, ruby, tmp_path):
-    """Ruby takes a signal only between methods in C, so their time goes to their callers."""
-    ours, theirs = collections.Counter(), collections.Counter()
+@pytest.mark.parametrize("ruby", [[]], ids=["plain"], indirect=True)
+def test_the_hottest_methods_take_the_time_that_ruby_finds(stacks, ruby, tmp_path):
+    """Ruby takes a signal late, often in a callee, so the times compared include callees. With
+    YJIT it may be in a caller. Each has over 100 samples, so a half is over four deviations."""
+    own, ours, theirs = (collections.Counter() for _ in range(3))
+    # How much of the loading is over within the first second depends on the machine.
+    stacks = stacks.where(lambda stack: LOADING not in places(stack))
     for stack in stacks:
         in_ruby = [place for frame, place in zip(rubies.ruby_frames(stack), places(stack))
                    if frame.endswith(".rb)")]
-        ours.update({place: stack.count for place in in_ruby[-1:]})
-    for count, *fields in own_view(ruby, "samples", SECONDS, tmp_path):
-        theirs.update({place: int(count) for place in
-                       [place for place in pair_up(fields) if place in ours][:1]})
-    for place, count in ours.most_common(10):
-        print(f"{count / ours.total():6.1%} {theirs[place] / theirs.total():6.1%} {place}")
-    assert len(dict(ours.most_common(10)).keys() & dict(theirs.most_common(15))) >= 8
+        own.update(dict.fromkeys(in_ruby[-1:], stack.count))
+        ours.update(dict.fromkeys(in_ruby, stack.count / stacks.samples))
+    samples = [sample for sample in own_view(ruby, "samples", SECONDS, tmp_path)
+               if LOADING not in pair_up(sample[1:])]
+    total = sum(int(count) for count, *_ in samples)
+    for count, *fields in samples:
+        theirs.update(dict.fromkeys(pair_up(fields), int(count) / total))
+    hottest = [place for place, _ in own.most_common(10)]
+    for place in hottest:
+        print(f"{ours[place]:6.1%} {theirs[place]:6.1%} {place}")
+    assert [place for place in hottest if abs(theirs[place] / ours[place] - 1) > 0.5] == []

@@ -46,7 +46,7 @@ UNWIND_INLINE bool yjit_holds_ruby_stack(struct walk *walk)
 }
 
 /* The number of words below the return address, or -1. */
-WALK_FUNCTION int yjit_count_words(struct walk *walk, __u32 most)
+WALK_FUNCTION int ruby_count_yjit_words(struct walk *walk, __u32 most)
 {
 	if (!walk)
 		return -1;
@@ -65,7 +65,7 @@ WALK_FUNCTION int yjit_count_words(struct walk *walk, __u32 most)
 UNWIND_INLINE int ruby_leave_yjit(struct walk *walk)
 {
 	/* An exit has popped those registers. But no other caller's frame fits into two words. */
-	int words = yjit_count_words(walk, yjit_holds_ruby_stack(walk) ? YJIT_MOST_WORDS : 1);
+	int words = ruby_count_yjit_words(walk, yjit_holds_ruby_stack(walk) ? YJIT_MOST_WORDS : 1);
 
 	if (!walk_add_frame(walk, walk->frame))
 		return UNWIND_TOO_DEEP;

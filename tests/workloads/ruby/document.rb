@@ -1,6 +1,6 @@
 # Usage: document.rb work|calls|samples SECONDS OUTPUT
 # Has rdoc document a part of the standard library, over and over for that much CPU time. It can
-# also print Ruby's own view of that: each pair of caller and callee, or samples of the innermost frame.
+# also print Ruby's own view of that: each pair of caller and callee, or samples of its stack.
 
 require 'fileutils'
 require 'rdoc/rdoc'
@@ -32,7 +32,8 @@ elsif mode == 'samples'
   last = nil
   clock = -> { Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :microsecond) }
   trap('PROF') do
-    seen[caller_locations(1, 8).map(&place).join("\t")] += clock.call - last if last
+    spent = clock.call - last if last
+    seen[caller_locations(1).map(&place).join("\t")] += spent if spent
     last = clock.call
   end
   parent = Process.pid
