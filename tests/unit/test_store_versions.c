@@ -2,7 +2,8 @@
  * A store in format version 2, which every later release must read the same. Never replace it.
  *
  * The real writer made it from store_fixture's samples, as cpu-clock, page-faults and waits, in two
- * runs. The second learnt a late name, and was not closed.
+ * runs. The second learnt a late name, and was not closed. Its first segment, as thinning left
+ * it, is a store of its own.
  */
 #include <fcntl.h>
 
@@ -11,6 +12,7 @@
 
 #define FIRST_GOLDEN "tests/golden/store-v1"
 #define GOLDEN "tests/golden/store-v2"
+#define THINNED_GOLDEN "tests/golden/store-v2-thinned"
 
 static void it_has_every_kind_of_block_for_each_event(void **state)
 {
@@ -100,6 +102,25 @@ static void every_field_of_every_span_reads_the_same(void **state)
 	assert_int_equal(reading_digest(&found), 0x1adddeca911f0410);
 }
 
+static void its_thinned_segment_reads_the_same(void **state)
+{
+	AUTO(reading_release) struct reading found = { 0 };
+	AUTO(store_release) struct store *store = NULL;
+	struct store_visitor visitor = reading_visitor(&found);
+	const char *const events[] = { NULL, "page-faults", "wait" };
+	int64_t until_ms = 0;
+
+	visitor.spans = take_spans;
+	assert_ok(store_open(THINNED_GOLDEN, &store) ?: store_thinned_until(store, &until_ms));
+	assert_int_equal(until_ms, MADE_START_MS + 12 * MADE_FLUSH_MS);
+	for (size_t i = 0; i < COUNT_OF(events); i++) {
+		visitor.event = events[i];
+		assert_ok(store_scan(store, WINDOW_ALL, STORE_EACH_SAMPLE, &visitor));
+	}
+	assert_int_equal(found.samples, 7533);
+	assert_int_equal(reading_digest(&found), 0x88290d021935e0d7);
+}
+
 static void a_store_of_both_versions_reads_as_one(void **state)
 {
 	AUTO(scratch_release) char *path = scratch_create();
@@ -122,6 +143,7 @@ int main(void)
 		cmocka_unit_test(it_has_every_kind_of_block_for_each_event),
 		cmocka_unit_test(every_field_of_both_events_reads_the_same),
 		cmocka_unit_test(every_field_of_every_span_reads_the_same),
+		cmocka_unit_test(its_thinned_segment_reads_the_same),
 		cmocka_unit_test(a_store_of_both_versions_reads_as_one),
 	};
 

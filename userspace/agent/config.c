@@ -39,6 +39,7 @@ enum key {
 	KEY_COMMAND_LINES,
 	KEY_KEEP,
 	KEY_KEEP_SIZE,
+	KEY_THIN,
 	KEY_FREE_PERCENT,
 	KEY_SEGMENT,
 	KEY_FLUSH_INTERVAL,
@@ -88,6 +89,8 @@ const struct argp_option config_options[] = {
 	{ "keep", KEY_KEEP, "DURATION", 0, "Remove what is older (the service's default: 14d)" },
 	{ "keep-size", KEY_KEEP_SIZE, "SIZE", 0,
 	  "Remove the oldest beyond this size (the service's default: 4G)" },
+	{ "thin", KEY_THIN, "yes|no", 0,
+	  "At that size, first reduce the oldest to totals by minute (default: yes)" },
 	{ "free-percent", KEY_FREE_PERCENT, "N", 0,
 	  "Leave this much of the disk free (the service's default: 5)" },
 	{ "segment", KEY_SEGMENT, "DURATION", 0, "Start a new file this often (default: 1h)" },
@@ -134,6 +137,7 @@ void config_init(struct config *config, bool is_service)
 							.keep_bytes = 4096 * MIB,
 							.free_percent = 5 };
 	config->limits.segment_ms = HOUR_MS;
+	config->limits.thins = true;
 }
 
 static void string_list_release(string_list *list)
@@ -325,6 +329,8 @@ static struct error *set_value(struct config *config, int key, const char *value
 		return quantity_parse_duration(value, &config->limits.keep_ms);
 	case KEY_KEEP_SIZE:
 		return quantity_parse_size(value, &config->limits.keep_bytes);
+	case KEY_THIN:
+		return set_switch(&config->limits.thins, value);
 	case KEY_FREE_PERCENT:
 		return quantity_parse_integer(value, 0, 99, &config->limits.free_percent);
 	case KEY_SEGMENT:

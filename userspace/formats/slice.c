@@ -99,6 +99,7 @@ static struct error *write_event(int fd, const struct query *whole, const char *
 
 	if (err)
 		return err;
+	summary.stream.is_thinned = summary.is_thinned;
 	if (summary.samples)
 		slicer.loss_factor = share_of(summary.samples, summary.samples + summary.left_out);
 	if (is_first)

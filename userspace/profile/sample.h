@@ -1,6 +1,7 @@
 /* Samples, and what is known of the recording around them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define CPU_UNKNOWN UINT32_MAX
@@ -61,6 +62,7 @@ struct stream {
 	uint64_t memory_bytes;
 	uint64_t period; /* The usual weight of a sample. */
 	int64_t boot_ms; /* The wall time at which the monotonic clock was zero. */
+	bool is_thinned; /* Samples are totals by minute, with coarser stacks. */
 };
 
 /* A stretch of time that was recorded, whether or not anything ran in it. */

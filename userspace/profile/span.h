@@ -1,6 +1,7 @@
 /* Stretches of time that a thread spent off the CPU. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The values are stored: add to the end. */
@@ -35,6 +36,8 @@ struct span {
 	uint32_t thread;
 	uint32_t stack;
 	uint32_t reason;
+	/* In thinned history, the sum of short waits somewhere in its minute, and not one wait. */
+	bool is_total;
 };
 
 /* Such as "lock". */

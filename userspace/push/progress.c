@@ -63,6 +63,7 @@ static const struct field cursor_fields[] = {
 	{ "segment", offsetof(struct push_progress, position.sequence) },
 	{ "segment_offset", offsetof(struct push_progress, position.offset) },
 	{ "store_samples", offsetof(struct push_progress, position.samples) },
+	{ "thinned_offset", offsetof(struct push_progress, position.thinned_offset), true },
 	{ "sent", offsetof(struct push_progress, samples[PUSH_SENT]) },
 	{ "refused", offsetof(struct push_progress, samples[PUSH_REFUSED]) },
 	{ "removed", offsetof(struct push_progress, samples[PUSH_REMOVED]) },

@@ -151,7 +151,8 @@ static struct error *commit(struct pusher *pusher, struct round *round)
 	struct push_progress *progress = pusher->delivery.progress;
 	struct push_sink outbox = { .context = &pusher->delivery, .take = enqueue };
 	/* The position holds the store's id, so two stores of one host get different times. */
-	uint64_t salt = XXH64(&round->end, sizeof(round->end), 0);
+	uint64_t salt = XXH64(&round->end, offsetof(struct store_position, thinned_offset),
+			      round->end.thinned_offset);
 
 	array_for_each(event, &round->encoders) {
 		struct error *err =

@@ -41,6 +41,7 @@ static struct error *begin_segment(void *context, struct profile *profile,
 	run->filter = segment_filter_create(run->query, profile);
 	run->sampler = (struct span_sampler){ .profile = profile, .period = stream->period };
 	run->stream = *stream;
+	run->summary->is_thinned |= stream->is_thinned;
 	if (run->is_wall) {
 		run->stream.event_kind = EVENT_WAIT;
 		snprintf(run->stream.event, sizeof(run->stream.event), EVENT_NAME_WALL);

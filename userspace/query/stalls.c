@@ -69,6 +69,10 @@ static void extend_life(struct builder *builder, uint32_t process, uint32_t firs
 
 static void take_span(void *context, const struct span *span)
 {
+	/* Short waits that were added up would look like one long one. */
+	if (span->is_total)
+		return;
+
 	struct builder *builder = context;
 	const struct series *series = builder->series;
 	uint32_t process = grouping_owner(builder->stalls->grouping, span->thread);

@@ -108,8 +108,8 @@ static void take_span(void *context, const struct span *span)
 	struct builder *builder = context;
 	bool is_queued = span->reason == REASON_RUNNABLE || span->reason == REASON_THROTTLED;
 
-	if (window_has_time((struct window){ span->start_ms, span->end_ms },
-			    builder->dump->moment_ms))
+	if (!span->is_total && window_has_time((struct window){ span->start_ms, span->end_ms },
+					       builder->dump->moment_ms))
 		consider(
 			builder, span->thread,
 			(struct thread_state){ .reason = span->reason,

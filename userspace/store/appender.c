@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "store/retention.h"
 #include "store/seal.h"
+#include "store/thinning.h"
 
 struct appender {
 	char *directory;
@@ -15,6 +16,7 @@ struct appender {
 	int lock;
 	struct manifest manifest; /* The last flush's opening, and the ledger so far. */
 	struct retention retention;
+	struct thinning thinning;
 	struct sample_block unwritten; /* The intervals of flushes that failed. */
 	struct name_queue names;
 	bool is_failing;
@@ -74,6 +76,7 @@ static void count_removed(struct appender *appender, const struct ledger *found)
 
 static void detach(struct appender *appender)
 {
+	thinning_release(&appender->thinning);
 	fd_release(&appender->lock);
 	catalog_release(&appender->catalog);
 }
@@ -260,6 +263,48 @@ static struct error *begin_segment(struct appender *appender, struct encoded_flu
 	return err;
 }
 
+static struct error *apply_retention(struct appender *appender, const struct store_limits *limits)
+{
+	return retention_apply(&appender->retention, &appender->catalog, limits,
+			       appender->manifest.ledger.age_ms);
+}
+
+/* Age and a full disk remove segments at once. Size does so only when thinning cannot help. */
+static struct error *keep_limits(struct appender *appender)
+{
+	struct store_limits limits = appender->limits;
+	uint64_t keep_bytes = limits.keep_bytes;
+
+	if (limits.thins && keep_bytes) {
+		limits.keep_bytes = 0;
+
+		struct error *err = apply_retention(appender, &limits);
+
+		if (!appender_is_thinning(appender) && appender->retention.bytes > keep_bytes)
+			thinning_start(&appender->thinning, &appender->catalog, keep_bytes);
+		if (err || appender_is_thinning(appender))
+			return err;
+	}
+	return apply_retention(appender, &appender->limits);
+}
+
+bool appender_is_thinning(const struct appender *appender)
+{
+	return appender->thinning.thinner;
+}
+
+void appender_thin(struct appender *appender)
+{
+	bool has_failed = !thinning_continue(&appender->thinning);
+
+	if (appender_is_thinning(appender))
+		return;
+	appender->retention.is_current = false;
+	/* If retention fails, it does so again at the next flush, which reports it. */
+	error_free(has_failed ? apply_retention(appender, &appender->limits)
+			      : keep_limits(appender));
+}
+
 struct store_outcome appender_write(struct appender *appender, struct encoded_flush *taken)
 {
 	AUTO(encoded_flush_release) struct encoded_flush *flush = taken;
@@ -288,8 +333,7 @@ struct store_outcome appender_write(struct appender *appender, struct encoded_fl
 	err = first_of(ending, err);
 	appender->is_failing = err;
 	if (appender->catalog.fd >= 0)
-		err = first_of(err, retention_apply(&appender->retention, &appender->catalog,
-						    &appender->limits, ledger->age_ms));
+		err = first_of(err, keep_limits(appender));
 	if (!err && flush->dropped)
 		err = error_new("the disk of %s stalled for longer than samples could be queued",
 				appender->directory);

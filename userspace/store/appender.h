@@ -1,6 +1,6 @@
 /*
  * The half of a writer that touches the disk: it holds the lock, appends and syncs what the other
- * half has encoded, seals, expires, and keeps count of what could not be written.
+ * half has encoded, seals, thins, expires, and counts what could not be written.
  */
 #pragma once
 
@@ -34,6 +34,10 @@ struct appender;
 struct error *appender_open(const char *directory, const struct store_limits *limits,
 			    struct appender **out);
 struct store_outcome appender_write(struct appender *appender, struct encoded_flush *taken);
+/* While this holds, call appender_thin between flushes: the size limit waits for it. */
+bool appender_is_thinning(const struct appender *appender);
+/* Works for a moment. */
+void appender_thin(struct appender *appender);
 /* Seals the segment and frees @appender. */
 struct error *appender_close(struct appender *appender);
 /* Whether nothing more can be added to @segment. Any thread may ask. */

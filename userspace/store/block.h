@@ -24,6 +24,7 @@ enum block_kind {
 	BLOCK_SEAL,
 	BLOCK_NAMES,
 	BLOCK_SPANS,
+	BLOCK_BOOKMARK,
 };
 
 /* Every version keeps this layout, so that any reader can tell a newer file from a damaged one. */

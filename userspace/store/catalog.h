@@ -12,7 +12,7 @@
 enum file_kind {
 	FILE_SEALED,
 	FILE_OPEN,    /* Being written, or left so by a crash. */
-	FILE_PARTIAL, /* An import under way, which readers ignore. */
+	FILE_PARTIAL, /* An import or a thinning under way, which readers ignore. */
 	FILE_NAMES,   /* Late names for one process, learnt during one segment. */
 };
 

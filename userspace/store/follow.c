@@ -1,5 +1,8 @@
 #include "store/follow.h"
 
+#include <sys/param.h>
+
+#include "store/bookmark.h"
 #include "store/renamer.h"
 #include "store/store.h"
 
@@ -13,12 +16,18 @@ struct store_follower {
 	struct span_tracker tracker;
 	size_t next_tracked_block;
 	struct manifest manifest;
+	int64_t spans_since_ms; /* Earlier waiting may have been given before it was thinned. */
 	struct stream stream;
 	struct store_flush flush;
 	/* To go with the next flush. */
 	uint64_t missed;
 	bool is_other_store;
 };
+
+static bool is_at_start(const struct store_position *position)
+{
+	return !position->offset && !position->thinned_offset;
+}
 
 static void close_segment(struct store_follower *follower)
 {
@@ -45,7 +54,7 @@ static struct error *look_again(struct store_follower *follower)
 		follower->is_other_store = true;
 	}
 	/* A segment without one whole flush may be removed, and its number used again. */
-	if (!follower->position.offset)
+	if (is_at_start(&follower->position))
 		close_segment(follower);
 	return NULL;
 }
@@ -83,10 +92,10 @@ static void enter_segment(struct store_follower *follower, uint64_t sequence)
 	struct manifest opening;
 
 	follower->flush.dictionary++;
-	if (sequence == position->sequence && position->offset)
+	if (sequence == position->sequence && !is_at_start(position))
 		return;
 	position->sequence = sequence;
-	position->offset = 0;
+	position->offset = position->thinned_offset = 0;
 	if (!segment_read_opening(&follower->segment, &opening))
 		return;
 	if (position->store_id && opening.ledger.samples > position->samples)
@@ -114,9 +123,45 @@ static struct error *open_segment(struct store_follower *follower)
 	return NULL;
 }
 
-static bool is_unread(const struct store_follower *follower, const struct block *block)
+static uint64_t *offset_of(struct store_follower *follower)
 {
-	return block_is_data(block) && block->offset >= follower->position.offset;
+	return follower->manifest.stream.is_thinned ? &follower->position.thinned_offset
+						    : &follower->position.offset;
+}
+
+static bool is_unread(struct store_follower *follower, const struct block *block)
+{
+	return block_is_data(block) && block->offset >= *offset_of(follower);
+}
+
+/*
+ * The segment was thinned after a part of it had been read. The total of a minute cannot be split,
+ * so the rest of the minute in which reading stopped counts as missed.
+ */
+static void find_bookmark(struct store_follower *follower)
+{
+	struct store_position *position = &follower->position;
+	const struct segment *segment = &follower->segment;
+	struct manifest opening;
+	struct bookmark bookmark;
+
+	array_for_each(block, &segment->blocks) {
+		if (!bookmark_read(segment->fd, block, &bookmark) ||
+		    bookmark.original_offset < position->offset)
+			continue;
+		follower->spans_since_ms = bookmark.spans_until_ms;
+		if (position->thinned_offset > block->offset)
+			return;
+		position->thinned_offset = block_end(block);
+		if (segment_read_opening(segment, &opening) &&
+		    opening.ledger.samples + bookmark.samples > position->samples) {
+			follower->missed +=
+				opening.ledger.samples + bookmark.samples - position->samples;
+			position->samples = opening.ledger.samples + bookmark.samples;
+		}
+		return;
+	}
+	position->thinned_offset = INT64_MAX;
 }
 
 /* Takes in what the segment has gained. */
@@ -129,13 +174,16 @@ static struct error *catch_up(struct store_follower *follower)
 	if (err)
 		return err;
 	follower->next_block = 0;
+	follower->manifest = segment_manifest(segment);
+	follower->spans_since_ms = INT64_MIN;
+	if (follower->manifest.stream.is_thinned && follower->position.offset)
+		find_bookmark(follower);
 	array_for_each(block, &segment->blocks) {
 		if (is_unread(follower, block))
 			window_extend(&unread, block->header.span);
 	}
 	if (unread.since_ms == unread.until_ms)
 		return NULL;
-	follower->manifest = segment_manifest(segment);
 	segment_load_dictionary(segment, block_end(segment_last_data(segment)));
 	renamer_destroy(follower->renamer);
 	follower->renamer = renamer_create(&follower->store->catalog, segment->profile, unread);
@@ -189,7 +237,17 @@ static bool read_spans(struct store_follower *follower)
 			span_tracker_cut(&follower->tracker);
 		}
 	}
-	return follower->tracker.closed.count;
+
+	span_list *spans = &follower->tracker.closed;
+	size_t kept = 0;
+
+	array_for_each(span, spans) {
+		span->start_ms = MAX(span->start_ms, follower->spans_since_ms);
+		if (span->start_ms < span->end_ms)
+			spans->items[kept++] = *span;
+	}
+	spans->count = kept;
+	return kept;
 }
 
 static const struct store_flush *read_flush(struct store_follower *follower)
@@ -201,7 +259,7 @@ static const struct store_flush *read_flush(struct store_follower *follower)
 
 		if (!is_unread(follower, block))
 			continue;
-		follower->position.offset = block_end(block);
+		*offset_of(follower) = block_end(block);
 		follower->tracker.closed.count = 0;
 		if (block->header.event <= follower->manifest.further_count &&
 		    (block->header.kind == BLOCK_SPANS ? read_spans(follower)
@@ -232,6 +290,6 @@ struct error *store_follower_next(struct store_follower *follower, const struct 
 		segment_note_damage(&follower->segment);
 		close_segment(follower);
 		follower->position.sequence++;
-		follower->position.offset = 0;
+		follower->position.offset = follower->position.thinned_offset = 0;
 	}
 }

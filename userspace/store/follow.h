@@ -12,6 +12,8 @@ struct store_position {
 	uint64_t sequence; /* Of a segment. */
 	uint64_t offset;   /* In it. */
 	uint64_t samples;  /* How many of event 0 the store had taken by then. */
+	/* In the segment as thinned. @offset then stays where reading of the original stopped. */
+	uint64_t thinned_offset;
 };
 
 /*

@@ -12,6 +12,7 @@ enum manifest_column {
 	COLUMN_LEDGER,
 	COLUMN_PLACES,
 	COLUMN_FURTHER_EVENTS,
+	COLUMN_THINNED,
 };
 
 static uint64_t boot_clock_ms(void)
@@ -128,6 +129,8 @@ struct error *manifest_encode(const struct manifest *manifest, struct block_head
 		draft_put(&draft, COLUMN_LEDGER, fields[i]);
 	draft_put(&draft, COLUMN_PLACES, manifest->sums_offsets[0]);
 	put_further_events(&draft, manifest);
+	if (stream->is_thinned)
+		draft_put(&draft, COLUMN_THINNED, 1);
 	return block_encode(header, &draft, out);
 }
 
@@ -182,6 +185,7 @@ bool manifest_read(int fd, const struct block *block, struct manifest *out)
 	memcpy(&manifest.ledger, fields, sizeof(fields));
 	manifest.sums_offsets[0] = body_get(&body, COLUMN_PLACES);
 	get_further_events(&body, &manifest);
+	stream->is_thinned = body_has(&body, COLUMN_THINNED) && body_get(&body, COLUMN_THINNED);
 	if (!body.failed)
 		*out = manifest;
 	return !body.failed;

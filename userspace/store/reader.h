@@ -106,6 +106,8 @@ struct store_counts {
 
 /* Reads only the newest segment of a directory. */
 struct error *store_count(struct store *store, struct store_counts *out);
+/* The end of the newest segment that is thinned, or 0. It may look into every segment. */
+struct error *store_thinned_until(struct store *store, int64_t *out_ms);
 typedef ARRAY(struct event_type) event_list;
 
 /* Adds to @out the events of the segments that may meet @window, each name once. */

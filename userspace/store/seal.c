@@ -7,13 +7,15 @@
 #include "store/rollup.h"
 
 static struct error *encode_ending(struct segment *segment, const struct block *last,
-				   const struct ledger *now, struct buffer *out)
+				   const struct ledger *now, bool is_final, struct buffer *out)
 {
 	struct block_header header = { .tag = last->header.tag, .span = segment->span };
 	struct manifest manifest = { .ledger = *now };
 
 	segment_read_opening(segment, &manifest);
 	rollup_segment(segment, last, &manifest, out);
+	if (is_final)
+		manifest.ledger = *now;
 	manifest.ledger.age_ms = now->age_ms;
 	manifest.ledger.boot_clock_ms = now->boot_clock_ms;
 	manifest.ledger.wall_clock_ms = now->wall_clock_ms;
@@ -35,17 +37,42 @@ static struct error *replace_tail(const struct catalog *catalog, const struct st
 	return err;
 }
 
+static struct error *read_back(const struct catalog *catalog, struct store_file *file,
+			       struct segment *out)
+{
+	struct error *err = segment_open(catalog, file, out);
+
+	out->is_open = true;
+	return err ?: segment_index(out);
+}
+
+struct error *seal_in_place(const struct catalog *catalog, struct store_file file,
+			    const struct ledger *ledger)
+{
+	AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
+	AUTO(buffer_release) struct buffer ending = { 0 };
+	struct stat status;
+
+	struct error *err = read_back(catalog, &file, &segment);
+	if (err)
+		return err;
+
+	size_t count = segment.blocks.count;
+
+	if (!count || segment.is_damaged || fstat(segment.fd, &status) ||
+	    (uint64_t)status.st_size != block_end(&segment.blocks.items[count - 1]))
+		return error_new("%s does not read back as it was written", segment.path);
+	return encode_ending(&segment, &segment.blocks.items[count - 1], ledger, true, &ending)
+		       ?: replace_tail(catalog, &file, status.st_size, &ending);
+}
+
 struct error *seal_segment(const struct catalog *catalog, struct store_file file,
 			   const struct ledger *ledger)
 {
 	AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
 	AUTO(buffer_release) struct buffer ending = { 0 };
 
-	struct error *err = segment_open(catalog, &file, &segment);
-	if (err)
-		return err;
-	segment.is_open = true;
-	err = segment_index(&segment);
+	struct error *err = read_back(catalog, &file, &segment);
 	if (err)
 		return err;
 
@@ -55,7 +82,7 @@ struct error *seal_segment(const struct catalog *catalog, struct store_file file
 	if (!last)
 		return catalog_remove(catalog, &file) ? error_os(errno, "removing %s", segment.path)
 						      : NULL;
-	err = encode_ending(&segment, last, ledger, &ending)
+	err = encode_ending(&segment, last, ledger, false, &ending)
 		      ?: replace_tail(catalog, &file, block_end(last), &ending);
 	if (!err && renameat(catalog->fd, store_file_name(&file).text, catalog->fd,
 			     store_file_name(&sealed).text))

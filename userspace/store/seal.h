@@ -11,6 +11,9 @@
  */
 struct error *seal_segment(const struct catalog *catalog, struct store_file file,
 			   const struct ledger *ledger);
+/* Appends the totals and a seal with exactly @ledger, and syncs. @file must be sound and whole. */
+struct error *seal_in_place(const struct catalog *catalog, struct store_file file,
+			    const struct ledger *ledger);
 /*
  * For a new writer: lists @catalog, clears up after the last writer, and gives the ledger and the
  * sequence number to go on with.

@@ -12,6 +12,7 @@ enum span_column {
 	COLUMN_STARTS,
 	COLUMN_LENGTHS, /* Zero for a span that is open. */
 	COLUMN_AGES,    /* How long the wait had lasted at the start. */
+	COLUMN_TOTALS,  /* Whether each is a total. It is empty if none is. */
 };
 
 void span_block_release(struct span_block *block)
@@ -54,7 +55,10 @@ static void put_ends(struct block_draft *draft, const span_list *ends, int64_t o
 static void put_spans(struct block_draft *draft, const span_list *spans, int64_t origin_ms)
 {
 	struct span last = { .start_ms = origin_ms };
+	bool has_totals = false;
 
+	array_for_each(span, spans)
+		has_totals |= span->is_total;
 	array_for_each(span, spans) {
 		int64_t since_ms = MIN(MAX(span->since_ms, -STORE_MOST_MS), span->start_ms);
 
@@ -67,6 +71,8 @@ static void put_spans(struct block_draft *draft, const span_list *spans, int64_t
 		draft_put(draft, COLUMN_LENGTHS,
 			  span->end_ms == SPAN_OPEN ? 0 : span->end_ms - span->start_ms);
 		draft_put(draft, COLUMN_AGES, span->start_ms - since_ms);
+		if (has_totals)
+			draft_put(draft, COLUMN_TOTALS, span->is_total);
 		last = *span;
 	}
 }
@@ -107,6 +113,7 @@ static void get_span(struct block_body *body, struct window whole, struct span *
 	span->thread = body_get_change(body, COLUMN_THREADS, span->thread);
 	span->stack = body_get(body, COLUMN_STACKS);
 	span->reason = reason < WAIT_REASONS ? reason : REASON_OTHER;
+	span->is_total = body_has(body, COLUMN_TOTALS) && body_get(body, COLUMN_TOTALS);
 	span->start_ms = get_time(body, COLUMN_STARTS, span->start_ms, whole);
 	body->failed |= length > (uint64_t)(whole.until_ms - span->start_ms) ||
 			age > (uint64_t)(span->start_ms + STORE_MOST_MS);

@@ -256,3 +256,26 @@ struct error *store_count(struct store *store, struct store_counts *out)
 	memcpy(out->counters, ledger.counters, sizeof(out->counters));
 	return NULL;
 }
+
+struct error *store_thinned_until(struct store *store, int64_t *out_ms)
+{
+	*out_ms = 0;
+	for (size_t i = store->summary.segments; i-- && !*out_ms;) {
+		AUTO(segment_release) struct segment segment = SEGMENT_CLOSED;
+		struct manifest manifest = { 0 };
+
+		struct error *err = store_open_segment(store, i, &segment);
+		if (err)
+			return err;
+		if (store->summary.is_single_file) {
+			manifest = segment_manifest(&segment);
+		} else if (segment.fd >= 0) {
+			segment.span = store->catalog.segments.items[i].span;
+			if (!segment_read_opening(&segment, &manifest))
+				segment_read_seal(&segment, &manifest);
+		}
+		if (manifest.stream.is_thinned)
+			*out_ms = segment.span.until_ms;
+	}
+	return NULL;
+}

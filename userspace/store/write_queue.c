@@ -27,10 +27,17 @@ static size_t queued_bytes(const struct encoded_flush *flush)
 	       flush->records.intervals.capacity * sizeof(struct interval);
 }
 
-/* NULL once the queue is finished and empty. */
+/* Thins while it waits, and at least a little. NULL once the queue is finished and empty. */
 static struct encoded_flush *await_flush(struct write_queue *queue)
 {
 	pthread_mutex_lock(&queue->mutex);
+	while (!queue->is_finishing && appender_is_thinning(queue->appender)) {
+		pthread_mutex_unlock(&queue->mutex);
+		appender_thin(queue->appender);
+		pthread_mutex_lock(&queue->mutex);
+		if (queue->flushes)
+			break;
+	}
 	while (!queue->flushes && !queue->is_finishing)
 		pthread_cond_wait(&queue->has_changed, &queue->mutex);
 

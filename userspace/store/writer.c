@@ -247,10 +247,16 @@ struct error *store_writer_flush(struct store_writer *writer, const struct inter
 	 */
 	if (flush->ends_segment)
 		start_dictionary(writer);
-	if (!writer->queue)
-		return appender_write(writer->appender, flush).err;
-	write_queue_add(writer->queue, flush);
-	return NULL;
+	if (writer->queue) {
+		write_queue_add(writer->queue, flush);
+		return NULL;
+	}
+
+	struct error *err = appender_write(writer->appender, flush).err;
+
+	while (appender_is_thinning(writer->appender))
+		appender_thin(writer->appender);
+	return err;
 }
 
 struct error *store_writer_close(struct store_writer *writer)

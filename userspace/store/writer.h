@@ -14,6 +14,7 @@ struct store_limits {
 	int64_t keep_ms;
 	int64_t keep_bytes;
 	int64_t free_percent; /* Of the disk, to be left to others. */
+	bool thins; /* Over @keep_bytes, old segments are thinned before any is removed. */
 };
 
 /* What became of one flush. */
@@ -31,8 +32,8 @@ struct store_writer;
 struct error *store_writer_open(const char *directory, const struct stream *stream,
 				const struct store_limits *limits, struct store_writer **out);
 /*
- * From now on flushes are queued for a thread, which calls @listener after each. The thread
- * inherits the caller's signal mask.
+ * From now on flushes are queued for a thread, which calls @listener after each. It thins
+ * between them, and inherits the caller's signal mask.
  */
 struct error *store_writer_start_thread(struct store_writer *writer, store_listener *listener,
 					void *context);
@@ -62,7 +63,7 @@ void store_writer_add_late_name(struct store_writer *writer, const struct late_n
 /* Whether so much was added that it should be flushed now, to bound memory. */
 bool store_writer_is_full(const struct store_writer *writer);
 /*
- * Writes and syncs what was added, then rotates and expires segments as due. The writer outlives
+ * Writes and syncs what was added, then rotates, thins and expires segments. The writer outlives
  * a failure: what it could not write is reported as LOST_WRITE_FAILED by a later flush. With a
  * thread this neither waits nor fails, and what does not fit its queue is lost in the same way.
  */

@@ -22,6 +22,7 @@ enum {
 struct status {
 	const char *path;
 	struct store_summary summary;
+	int64_t thinned_until_ms;
 	struct store_counts counts;
 	bool has_window; /* The counts are of @window, and not of the store's whole life. */
 	struct window window;
@@ -83,7 +84,7 @@ static struct error *look(struct status *status, const struct window_options *ti
 	AUTO(store_release) struct store *store = NULL;
 	const struct interval *newest = &status->counts.newest;
 
-	struct error *err = store_open(status->path, &store) ?: store_count(store, &status->counts);
+	struct error *err = store_open(status->path, &store) ?: store_count(store, &status->counts) ?: store_thinned_until(store, &status->thinned_until_ms);
 	if (err)
 		return err;
 	status->summary = *store_summary(store);
@@ -120,6 +121,9 @@ static void print_holdings(const struct status *status)
 	if (summary->expired_until_ms)
 		printf("Expired  up to %s\n",
 		       moment_format(summary->expired_until_ms, "%F %T %Z").text);
+	if (status->thinned_until_ms)
+		printf("Thinned  up to %s\n",
+		       moment_format(status->thinned_until_ms, "%F %T %Z").text);
 	printf("Size     ");
 	fputs(unit_format_bytes(summary->bytes).text, stdout);
 	printf(" in %zu segment%s\n", summary->segments, summary->segments == 1 ? "" : "s");
@@ -215,11 +219,13 @@ static void print_json(const status_list *stores)
 		const struct store_counts *counts = &status->counts;
 
 		json_print(json_pack(
-			"{so so so so sI sI sb so so so sI sf so so so*}", "store",
+			"{so so so so so sI sI sb so so so sI sf so so so*}", "store",
 			json_of_name(status->path), "since",
 			json_of_time_if(status->has_span, summary->span.since_ms), "until",
 			json_of_time_if(status->has_span, summary->span.until_ms), "expired_until",
 			json_of_time_if(summary->expired_until_ms, summary->expired_until_ms),
+			"thinned_until",
+			json_of_time_if(status->thinned_until_ms, status->thinned_until_ms),
 			"bytes", (json_int_t)summary->bytes, "segments",
 			(json_int_t)summary->segments, "writing", summary->has_writer, "last_flush",
 			json_of_time_if(status->has_interval, counts->newest.until_ms),

@@ -53,6 +53,8 @@ json_t *json_of_summary(const struct query_summary *summary)
 				   "empty", causes[summary->emptiness], "hint",
 				   *summary->hint ? summary->hint : NULL);
 
+	if (summary->is_thinned)
+		json_object_set_new(object, "thinned", json_true());
 	if (unit_of(&summary->stream)->amount_field)
 		json_object_set_new(object, "event", json_of_name(summary->stream.event));
 	json_set_amount(object, "", &summary->stream, summary->weight);
