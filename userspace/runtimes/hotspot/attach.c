@@ -15,8 +15,8 @@ enum {
 
 struct wanted_field {
 	size_t place; /* In struct hotspot_layout. */
-	const char
-		*names[MOST_FIELD_NAMES]; /* What releases call it. The first that exists counts. */
+	/* What releases call it. The first that exists counts. */
+	const char *names[MOST_FIELD_NAMES];
 	bool is_optional;
 };
 
