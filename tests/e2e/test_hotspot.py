@@ -14,7 +14,8 @@ from spinners import start_recorder
 
 CHAIN = ["Chain.descend", "Chain.outer", "Chain.middle", "Chain.inner"]
 CASES = ["chain", "replaced", "dispatch", "adapters", "arrayCopy", "checksum", "encrypt",
-         "allocate", "deoptimised", "lambda", "nonAscii", "jni", "deep", "tooDeep", "unloading"]
+         "allocate", "exceptions", "deoptimised", "lambda", "nonAscii", "jni", "deep", "tooDeep",
+         "unloading"]
 # These only make sure that a case happens. Each names one method of that case.
 DIRECTIVES = [f"-XX:CompileCommand={text}"
               for text in ("quiet", "exclude,Cases::interpreted", "dontinline,Cases::surprise")]
@@ -160,6 +161,14 @@ def test_an_intrinsic_has_its_callers(cases, case, caller):
     assert stacks.samples > 30
     assert under(stacks, caller).samples > 30
     assert_nearly_all(cases.stacks.where(is_in_intrinsic), is_whole)
+
+
+def test_the_stubs_that_pass_an_exception_on_have_their_callers(cases):
+    stacks = cases.stacks.where(lambda stack: any(
+        re.search(r"(unwind_exception|rethrow|ExceptionBlob).*_\[j\]", frame)
+        for frame in stack.frames))
+    assert stacks.samples > 50
+    assert_nearly_all(stacks, is_whole)
 
 
 def test_a_deoptimised_frame_keeps_its_place(cases):

@@ -4,9 +4,11 @@
 #include "runtimes/hotspot/work.h"
 
 /* As HotSpot's assembler encodes them, with the first byte lowest. */
+#define X86_PUSH_DX 0x52
 #define X86_PUSH_FP 0x55
 #define X86_POP_AX 0x58
 #define X86_POP_FP 0x5d
+#define X86_POP_TO_MEMORY 0x8f48
 #define X86_RET 0xc3
 #define X86_LEAVE 0xc9
 #define X86_CALL 0xe8
@@ -14,6 +16,7 @@
 #define X86_MOV_FP_SP 0xec8b48ull
 #define X86_MOV_R13_SP 0xec8b4cull
 #define X86_LEA_R13_ABOVE_SP 0x08246c8d4cull
+#define X86_DROP_WORD_POP_DX 0x5a08c48348ull
 #define X86_JUMP_CX 0xe1ff
 #define X86_CALL_R10 0xd2ff41
 #define X86_MOV_R10 0xba49
@@ -75,6 +78,11 @@ UNWIND_INLINE __u32 x86_pop_length(__u64 bytes)
 	if ((bytes & 0xf8ff) == 0x5841)
 		return 2;
 	return (bytes & 0xf8) == X86_POP_AX && !x86_begins(bytes, X86_POP_FP, 1);
+}
+
+UNWIND_INLINE bool x86_jumps_to_register(__u64 bytes)
+{
+	return (bytes & 0xf8ff) == 0xe0ff || (bytes & 0xf8ffff) == 0xe0ff41;
 }
 
 /* C1 pushes two arguments for its slow subtype check, and pops them after the call. */

@@ -7,26 +7,18 @@
 
 #include "hotspot_compiled.h"
 #include "hotspot_interpreter.h"
+#include "runtimes/hotspot/stub_names.h"
 
 /* One that saves all vector registers takes most of this. */
 #define HOTSPOT_MOST_STUB_FRAME_BYTES 4096
 /* How many words a stub may push without setting the frame pointer. */
 #define HOTSPOT_MOST_PUSHED_WORDS 16
+/* From where the exception blob drops its frame to its end. */
+#define HOTSPOT_MOST_EXIT_BYTES 56
 /* Of ContinuationEntry. JDK 21's tables lack its size, and all lack its fields. */
 #define HOTSPOT_CONTINUATION_ENTRY_BYTES 64
 #define HOTSPOT_CONTINUATION_PARENT 8
 #define HOTSPOT_MOST_STACK_ARGUMENT_BYTES 256
-
-/* The first eight characters of blobs' names. */
-#define HOTSPOT_NAME(a, b, c, d, e, f, g, h)                                                     \
-	((__u64)(a) | (__u64)(b) << 8 | (__u64)(c) << 16 | (__u64)(d) << 24 | (__u64)(e) << 32 | \
-	 (__u64)(f) << 40 | (__u64)(g) << 48 | (__u64)(h) << 56)
-#define HOTSPOT_ADAPTERS HOTSPOT_NAME('I', '2', 'C', '/', 'C', '2', 'I', ' ')
-#define HOTSPOT_VTABLE_STUBS HOTSPOT_NAME('v', 't', 'a', 'b', 'l', 'e', ' ', 'c')
-#define HOTSPOT_INLINE_CACHES HOTSPOT_NAME('I', 'n', 'l', 'i', 'n', 'e', 'C', 'a')
-#define HOTSPOT_METHOD_HANDLES HOTSPOT_NAME('M', 'e', 't', 'h', 'o', 'd', 'H', 'a')
-#define HOTSPOT_DEOPTIMIZATION HOTSPOT_NAME('D', 'e', 'o', 'p', 't', 'i', 'm', 'i')
-#define HOTSPOT_UNCOMMON_TRAP HOTSPOT_NAME('U', 'n', 'c', 'o', 'm', 'm', 'o', 'n')
 
 WALK_FUNCTION int hotspot_leave_by_frame_pointer(struct walk *walk)
 {
@@ -154,11 +146,50 @@ UNWIND_INLINE bool hotspot_states_frame_size(struct walk *walk)
 	return hotspot_frame_bytes(walk) - 1 < HOTSPOT_MOST_FRAME_BYTES;
 }
 
+/* The stubs for exceptions pass the return address in RDX, and leave it just below the stack. */
+WALK_FUNCTION int hotspot_is_passing_return(struct walk *walk)
+{
+	if (!walk)
+		return false;
+
+	const struct x86_code *code = x86_read_code(walk, walk->unwind.registers[REGISTER_PC]);
+	__u64 next = x86_bytes_at(code, 0);
+
+	for (int back = 5; back < HOTSPOT_MOST_EXIT_BYTES; back++) {
+		if (x86_begins(x86_bytes_at(code, -back), X86_DROP_WORD_POP_DX, 5))
+			return true;
+	}
+	return x86_begins(next, X86_PUSH_DX, 1) || x86_jumps_to_register(next);
+}
+
+/* The alignment of the stack tells whether one has its frame. None changes the frame pointer. */
+WALK_FUNCTION int hotspot_leave_exception_stub(struct walk *walk)
+{
+	if (!walk)
+		return UNWIND_UNREADABLE_STACK;
+
+	const __u64 *registers = walk->unwind.registers;
+	__u64 sp = registers[REGISTER_SP], next = walk_read_word(walk, registers[REGISTER_PC]);
+	__u64 size =
+		hotspot_states_frame_size(walk) ? hotspot_frame_bytes(walk) : HOTSPOT_LINK_BYTES;
+
+	if (sp % HOTSPOT_STACK_ALIGNMENT)
+		sp += ARCH_WORD + (x86_begins(next, X86_POP_TO_MEMORY, 2) ? size : 0);
+	else if (x86_begins(next, X86_POP_FP, 1))
+		sp += HOTSPOT_LINK_BYTES;
+	else if (!hotspot_is_passing_return(walk))
+		sp += size;
+	return hotspot_return_to_java(walk, hotspot_stack_word(walk, sp - ARCH_WORD), sp);
+}
+
 UNWIND_INLINE int hotspot_leave_stub(struct walk *walk)
 {
-	__u64 name = walk_read_word(walk, HOTSPOT_BLOB_FIELD(walk, name));
+	__u64 name = hotspot_stub_name(walk);
 	__u64 sp = walk->unwind.registers[REGISTER_SP];
 
+	if (hotspot_passes_exception(name) &&
+	    (walk->unwind.interrupted || !hotspot_states_frame_size(walk)))
+		return hotspot_leave_exception_stub(walk);
 	if (!walk->unwind.interrupted) {
 		if (hotspot_states_frame_size(walk))
 			return hotspot_leave_runtime_stub(walk, name);

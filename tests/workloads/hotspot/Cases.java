@@ -183,6 +183,26 @@ public class Cases {
         optimist(early, true);
     }
 
+    static final RuntimeException FAILURE = new RuntimeException();
+
+    static void fail(int depth) {
+        if (depth == 0)
+            throw FAILURE;
+        fail(depth - 1);
+    }
+
+    static void exceptions() {
+        for (Budget budget = new Budget(); budget.lasts();) {
+            for (int i = 0; i < 100; i++) {
+                try {
+                    fail(20);
+                } catch (RuntimeException expected) {
+                    sink++;
+                }
+            }
+        }
+    }
+
     static void lambda() {
         LongUnaryOperator operator = value -> spin(value);
         for (Budget budget = new Budget(); budget.lasts();)
