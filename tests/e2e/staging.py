@@ -36,9 +36,13 @@ def incident(start):
 
 
 def stage(workload, path, *events, start=START):
+    return stage_lines(workload, path, incident(start), 60, *events, start=start)
+
+
+def stage_lines(workload, path, lines, seconds, *events, start=START):
     program = workload(str(ROOT / "tests/e2e/staged_store.c"), "-D_GNU_SOURCE",
                        f"-I{ROOT}/userspace", f"-I{ROOT}/include", BUILD / "libstacklog.a",
                        "-lzstd", "-lxxhash", "-lseccomp", "-lcap", "-lm", name="staged_store")
-    run(program, path, 1000 * start, 1000 * (start + 60), *(events or EVENTS),
-        input="\n".join(incident(start)) + "\n")
+    run(program, path, 1000 * start, 1000 * (start + seconds), *(events or EVENTS),
+        input="\n".join(lines) + "\n")
     return Store(path)

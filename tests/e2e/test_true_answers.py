@@ -183,7 +183,8 @@ def test_repeated_lists_add_up(store):
 
 
 @pytest.mark.parametrize("command", ["top", "callers", "callees", "timeline", "diff", "flame",
-                                     "report", "export", "import", "status", "threads"])
+                                     "report", "export", "import", "status", "threads",
+                                     "explain"])
 def test_no_repeated_option_is_dropped_in_silence(store, tmp_path, command):
     """A new option fails here until it has a pair of values, or is known to add up."""
     adds_up = set("""store base-store debug-dir by pid tid comm thread exe cgroup unit container

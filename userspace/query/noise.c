@@ -50,11 +50,17 @@ double noise_chance(struct noise_side base, struct noise_side current)
 	bool by_rates = query_has_rates(base.summary) && query_has_rates(current.summary);
 	double base_exposure = exposure(base, by_rates);
 	double odds = base_exposure / (base_exposure + exposure(current, by_rates));
-	uint64_t trials = base.amount.count + current.amount.count;
+
+	return noise_chance_of_counts(base.amount.count, current.amount.count, odds);
+}
+
+double noise_chance_of_counts(uint64_t base, uint64_t current, double odds)
+{
+	uint64_t trials = base + current;
 
 	if (!(odds > 0 && odds < 1))
 		return 1;
-	return fmin(1, 2 * ((double)base.amount.count < (double)trials * odds
-				    ? lower_tail(base.amount.count, trials, odds)
-				    : lower_tail(current.amount.count, trials, 1 - odds)));
+	return fmin(1, 2 * ((double)base < (double)trials * odds
+				    ? lower_tail(base, trials, odds)
+				    : lower_tail(current, trials, 1 - odds)));
 }

@@ -21,6 +21,9 @@ struct noise_side {
 /* The chance of a difference at least this large between like windows. */
 double noise_chance(struct noise_side base, struct noise_side current);
 
+/* Likewise for two counts, where each event falls in the base with the chance @odds. */
+double noise_chance_of_counts(uint64_t base, uint64_t current, double odds);
+
 static inline bool noise_is_significant(double chance, size_t comparisons)
 {
 	return chance * (double)comparisons < NOISE_FALSE_ALARMS;

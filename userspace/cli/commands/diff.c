@@ -2,6 +2,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/log.h"
 #include "cli/command.h"
 #include "cli/options/baseline.h"
 #include "cli/options/repeats.h"
@@ -10,6 +11,8 @@
 #include "cli/render/json.h"
 #include "cli/render/terminal.h"
 #include "query/comparison.h"
+#include "query/contrast.h"
+#include "query/noise.h"
 
 struct diff {
 	struct selection *selection;
@@ -157,6 +160,44 @@ static void print_text(const struct outcome *outcome, size_t count)
 	columns_print_remainder(comparison->changes.count - count);
 }
 
+/* The function that gained most, of those whose gain is beyond sampling noise, or NULL. */
+static const struct subject *find_top_gain(const struct contrast *contrast)
+{
+	const struct subject *top = NULL;
+
+	for (uint32_t id = 0; id < contrast->subjects.count; id++) {
+		const struct subject *subject = contrast_subject(contrast, id);
+		struct noise_side base = { .summary = &contrast->base, .amount = subject->base };
+		struct noise_side current = { .summary = &contrast->current,
+					      .amount = subject->current };
+
+		if (subject->group.place < WHOLE_PROCESS &&
+		    contrast_gain(contrast, subject) > (top ? contrast_gain(contrast, top) : 0) &&
+		    noise_is_significant(noise_chance(base, current), contrast->subjects.count))
+			top = subject;
+	}
+	return top;
+}
+
+/* Leaves, and wrappers with the same change, hide the function that it comes from. */
+static struct error *note_origin(const struct query *base, const struct query *current)
+{
+	AUTO(contrast_release) struct contrast contrast = { 0 };
+	struct error *err = contrast_build(base, current, &contrast);
+	const struct subject *top = err ? NULL : find_top_gain(&contrast);
+
+	if (!top)
+		return err;
+
+	struct group origin = contrast_find_origin(&contrast, top)->group;
+
+	fflush(stdout);
+	log_note("the greatest gain begins in %s, of %s",
+		 grouping_value(contrast.grouping, origin, CONTRAST_FUNCTION),
+		 grouping_value(contrast.grouping, origin, CONTRAST_COMM));
+	return NULL;
+}
+
 static void outcome_release(struct outcome *outcome)
 {
 	grouping_destroy(outcome->grouping);
@@ -184,7 +225,10 @@ static struct error *show(const struct diff *diff)
 	size_t count = MIN(diff->rows.limit ?: DEFAULT_ROWS, outcome.comparison.changes.count);
 
 	(diff->rows.json ? print_json : print_text)(&outcome, count);
-	return NULL;
+	if (diff->rows.json || !keys_have(&diff->rows.keys, KEY_FUNCTION) ||
+	    !outcome.comparison.has_rates || !outcome.comparison.significant_count)
+		return NULL;
+	return note_origin(&base, &current);
 }
 
 static struct error *run(int argc, char **argv)

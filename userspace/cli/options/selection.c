@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/options/option.h"
 #include "cli/options/repeats.h"
+#include "cli/render/shell.h"
 #include "cli/render/terminal.h"
 #include "debuginfo/resolver.h"
 #include "query/duplicates.h"
@@ -14,7 +15,13 @@
 
 #define DEFAULT_WINDOW_MS (3600 * MS_PER_SECOND)
 
+struct given_option {
+	int key;
+	const char *argument;
+};
+
 struct selection {
+	ARRAY(struct given_option) given;
 	path_list stores;
 	struct window_options times;
 	const char *event; /* As given, or NULL. */
@@ -108,6 +115,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct selection *selection = state->input;
 
+	if (key >= OPTION_STORE && key < OPTION_FILTER + FILTER_FIELDS)
+		array_push(&selection->given,
+			   (struct given_option){ .key = key, .argument = argument });
 	if (key >= OPTION_FILTER && key < OPTION_FILTER + FILTER_FIELDS)
 		option_check(option_name(key),
 			     filter_add(selection->filter, key - OPTION_FILTER, argument));
@@ -143,6 +153,7 @@ void selection_destroy(struct selection *selection)
 		return;
 	if (selection->resolver)
 		selection->resolver->destroy(selection->resolver);
+	array_release(&selection->given);
 	array_release(&selection->stores);
 	array_release(&selection->debug_directories);
 	filter_destroy(selection->filter);
@@ -163,6 +174,15 @@ void selection_prepare_keys(struct selection *selection, struct keys *keys)
 bool selection_names_stores(const struct selection *selection)
 {
 	return selection->stores.count;
+}
+
+void selection_repeat_options(const struct selection *selection, char **command)
+{
+	array_for_each(given, &selection->given) {
+		if (given->key != OPTION_EVENT && given->key != OPTION_FILTER + FILTER_COMM &&
+		    given->key != OPTION_FILTER + FILTER_REASON)
+			shell_add_option(command, option_name(given->key), given->argument);
+	}
 }
 
 struct window_options *selection_times(struct selection *selection)

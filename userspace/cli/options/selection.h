@@ -23,6 +23,8 @@ void selection_default_to_everything(struct selection *selection);
 void selection_prepare_keys(struct selection *selection, struct keys *keys);
 /* Whether --store was given. Ask before opening. */
 bool selection_names_stores(const struct selection *selection);
+/* Adds the given options to *@command, but for the times, --event, --comm and --reason. */
+void selection_repeat_options(const struct selection *selection, char **command);
 /* The time options, which the caller may change. */
 struct window_options *selection_times(struct selection *selection);
 /*

@@ -1,0 +1,315 @@
+#include "query/contrast.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "query/coverage.h"
+#include "query/stack_mapper.h"
+
+/* A function may be where a change begins if it has this share of the greatest gain. */
+#define NEARLY_ALL 0.75
+
+enum {
+	CURRENT_STEP = CONTRAST_STEPS
+};
+
+/* The samples that end at one node, in one step of the base or in the current window. */
+struct cell {
+	uint32_t node, step;
+	struct amount amount;
+};
+
+/* What is at and below a node. */
+struct node_sum {
+	struct amount base, current;
+	uint32_t depth;
+};
+
+struct builder {
+	struct contrast *contrast;
+	struct stack_mapper mapper;
+	const struct query *base; /* NULL while the current window is read. */
+	coverage_list coverage;
+};
+
+static uint32_t place_of(void *context, uint32_t frame)
+{
+	struct builder *builder = context;
+	const struct profile *profile = builder->mapper.profile;
+
+	if (frame == CALL_TRUNCATED)
+		return frame;
+
+	uint32_t place = grouping_frame_place(builder->contrast->grouping, frame);
+	uint32_t *origin = memo_at(&builder->contrast->origins, place);
+	uint32_t function = profile_frame(profile, frame)->function;
+
+	/* Unnamed code tells as little as the runtime's. */
+	if (*origin == MEMO_UNKNOWN)
+		*origin = profile_function(profile, function)->name
+				  ? code_origin_of(profile, function)
+				  : CODE_RUNTIME;
+	return place;
+}
+
+static void begin_segment(void *context, struct profile *profile)
+{
+	struct builder *builder = context;
+
+	grouping_begin_segment(builder->contrast->grouping, profile);
+	stack_mapper_release(&builder->mapper);
+	builder->mapper.profile = profile;
+}
+
+static void take_interval(void *context, const struct interval *interval)
+{
+	struct builder *builder = context;
+
+	if (builder->base)
+		coverage_add(&builder->coverage, (struct window){ .since_ms = interval->since_ms,
+								  .until_ms = interval->until_ms });
+}
+
+static uint32_t step_of(const struct builder *builder, int64_t moment)
+{
+	if (!builder->base)
+		return CURRENT_STEP;
+
+	int64_t step = (moment - builder->base->window.since_ms) / builder->contrast->step_ms;
+
+	return MAX(0, MIN(step, CONTRAST_STEPS - 1));
+}
+
+static void take_sample(void *context, const struct sample *sample)
+{
+	struct builder *builder = context;
+	struct contrast *contrast = builder->contrast;
+	uint32_t top = call_tree_child(&contrast->tree, CALL_ROOT,
+				       grouping_owner(contrast->grouping, sample->thread));
+	struct cell key = { .node = stack_mapper_add(&builder->mapper, top, sample->stack),
+			    .step = step_of(builder, sample->time_ms) };
+	struct cell *cell = intern_get(&contrast->cells, &key);
+
+	amount_add(&cell->amount,
+		   (struct amount){ .count = sample->count, .weight = sample->weight });
+}
+
+static void measure_recording(struct builder *builder, int64_t since_ms)
+{
+	struct contrast *contrast = builder->contrast;
+
+	coverage_merge(&builder->coverage);
+	array_for_each(stretch, &builder->coverage) {
+		for (int step = 0; step < CONTRAST_STEPS; step++) {
+			int64_t start = since_ms + step * contrast->step_ms;
+			struct window shared = window_overlap(
+				*stretch, (struct window){ .since_ms = start,
+							   .until_ms = start + contrast->step_ms });
+
+			contrast->recorded_ms[step] += MAX(0, shared.until_ms - shared.since_ms);
+		}
+	}
+}
+
+static double gain_of(const struct contrast *contrast, struct amount base, struct amount current)
+{
+	return query_rate(&contrast->current, current.weight) -
+	       query_rate(&contrast->base, base.weight);
+}
+
+double contrast_gain(const struct contrast *contrast, const struct subject *subject)
+{
+	return gain_of(contrast, subject->base, subject->current);
+}
+
+static struct subject *subject_at(const struct contrast *contrast, uint32_t node)
+{
+	return contrast_subject(contrast, contrast->node_subjects.items[node]);
+}
+
+static void add_subject(struct contrast *contrast, uint32_t node, struct node_sum *sums)
+{
+	struct edge edge = call_tree_edge(&contrast->tree, node);
+	struct subject key = { .group = { .owner = edge.key, .place = WHOLE_PROCESS },
+			       .process = contrast->subjects.count,
+			       .node_gain = -INFINITY };
+
+	if (edge.parent != CALL_ROOT) {
+		key.group = (struct group){ .owner = subject_at(contrast, edge.parent)->group.owner,
+					    .place = edge.key };
+		key.process = subject_at(contrast, edge.parent)->process;
+	}
+	sums[node].depth = sums[edge.parent].depth + 1;
+	*memo_at(&contrast->node_subjects, node) = intern_add(&contrast->subjects, &key);
+
+	struct subject *subject = subject_at(contrast, node);
+	double gain = gain_of(contrast, sums[node].base, sums[node].current);
+
+	if (gain > subject->node_gain) {
+		subject->node_gain = gain;
+		subject->node = node;
+		subject->depth = sums[node].depth;
+	}
+}
+
+/* Gives @add each subject that the stack of @node holds, once even under recursion. */
+static void visit_path(struct contrast *contrast, uint32_t node,
+		       void (*add)(struct subject *subject, const void *what), const void *what)
+{
+	contrast->visits++;
+	for (; node != CALL_ROOT; node = call_tree_edge(&contrast->tree, node).parent) {
+		struct subject *subject = subject_at(contrast, node);
+
+		if (subject->last_visit != contrast->visits)
+			add(subject, what);
+		subject->last_visit = contrast->visits;
+	}
+}
+
+static void add_totals(struct subject *subject, const void *what)
+{
+	const struct cell *cell = what;
+
+	amount_add(cell->step == CURRENT_STEP ? &subject->current : &subject->base, cell->amount);
+}
+
+static void add_step(struct subject *subject, const void *what)
+{
+	const struct cell *cell = what;
+
+	if (subject->steps && cell->step != CURRENT_STEP)
+		subject->steps[cell->step] += cell->amount.weight;
+}
+
+static void visit_cells(struct contrast *contrast,
+			void (*add)(struct subject *subject, const void *what))
+{
+	for (uint32_t id = 0; id < contrast->cells.count; id++) {
+		const struct cell *cell = intern_at(&contrast->cells, id);
+
+		visit_path(contrast, cell->node, add, cell);
+	}
+}
+
+static void add_subjects(struct contrast *contrast)
+{
+	uint32_t count = contrast->tree.edges.count;
+	struct node_sum *sums = memory_allocate(count, sizeof(*sums));
+
+	for (uint32_t id = 0; id < contrast->cells.count; id++) {
+		const struct cell *cell = intern_at(&contrast->cells, id);
+		struct node_sum *sum = &sums[cell->node];
+
+		amount_add(cell->step == CURRENT_STEP ? &sum->current : &sum->base, cell->amount);
+	}
+	for (uint32_t node = count - 1; node > CALL_ROOT; node--) {
+		struct node_sum *parent = &sums[call_tree_edge(&contrast->tree, node).parent];
+
+		amount_add(&parent->base, sums[node].base);
+		amount_add(&parent->current, sums[node].current);
+	}
+	for (uint32_t node = CALL_ROOT + 1; node < count; node++)
+		add_subject(contrast, node, sums);
+	free(sums);
+	visit_cells(contrast, add_totals);
+}
+
+struct error *contrast_build(const struct query *base, const struct query *current,
+			     struct contrast *out)
+{
+	static const struct keys keys = {
+		.items = { [CONTRAST_COMM] = { .kind = KEY_COMM, .name = "comm" },
+			   [CONTRAST_REASON] = { .kind = KEY_REASON, .name = "reason" },
+			   [CONTRAST_FUNCTION] = { .kind = KEY_FUNCTION, .name = "function" } },
+		.count = 3,
+		.across_builds = true,
+	};
+
+	*out = (struct contrast){ .step_ms = MAX(1, (base->window.until_ms - base->window.since_ms +
+						     CONTRAST_STEPS - 1) /
+							    CONTRAST_STEPS),
+				  .grouping = grouping_create(&keys),
+				  .subjects = INTERN_MAP(struct subject, base),
+				  .cells = INTERN_MAP(struct cell, amount) };
+
+	struct builder builder = {
+		.contrast = out,
+		.base = base,
+		.mapper = { .tree = &out->tree, .key_of = place_of, .context = &builder }
+	};
+	struct query_sink sink = { .context = &builder,
+				   .needs_times = true,
+				   .step_ms = out->step_ms,
+				   .origin_ms = base->window.since_ms,
+				   .begin_segment = begin_segment,
+				   .interval = take_interval,
+				   .sample = take_sample };
+
+	call_tree_add_root(&out->tree, 0);
+
+	struct error *err = query_run(base, &sink, &out->base);
+
+	builder.base = NULL;
+	sink.needs_times = false;
+	sink.step_ms = 0;
+	err = err ?: query_run(current, &sink, &out->current);
+	measure_recording(&builder, base->window.since_ms);
+	add_subjects(out);
+	stack_mapper_release(&builder.mapper);
+	array_release(&builder.coverage);
+	return err;
+}
+
+void contrast_trace(struct contrast *contrast)
+{
+	visit_cells(contrast, add_step);
+}
+
+void contrast_release(struct contrast *contrast)
+{
+	for (uint32_t id = 0; id < contrast->subjects.count; id++)
+		free(contrast_subject(contrast, id)->steps);
+	grouping_destroy(TAKE(contrast->grouping));
+	intern_release(&contrast->subjects);
+	intern_release(&contrast->cells);
+	array_release(&contrast->origins);
+	array_release(&contrast->node_subjects);
+	call_tree_release(&contrast->tree);
+}
+
+const struct subject *contrast_find_origin(const struct contrast *contrast,
+					   const struct subject *top)
+{
+	const uint32_t *origins = contrast->origins.items;
+	const struct subject *best = top;
+
+	for (uint32_t id = 0; id < contrast->subjects.count; id++) {
+		const struct subject *other = contrast_subject(contrast, id);
+
+		if (other->process != top->process || other->group.place >= WHOLE_PROCESS ||
+		    contrast_gain(contrast, other) < NEARLY_ALL * contrast_gain(contrast, top))
+			continue;
+		if ((COMPARE(origins[other->group.place], origins[best->group.place])
+			     ?: COMPARE(best->base.weight, other->base.weight)
+			     ?: COMPARE(other->depth, best->depth)) > 0)
+			best = other;
+	}
+	return best;
+}
+
+call_path contrast_path(const struct contrast *contrast, const struct subject *subject)
+{
+	call_path path = { 0 };
+	uint32_t node = subject->node;
+
+	array_extend_to(&path, subject->depth - 1);
+	for (size_t i = path.count; i--; node = call_tree_edge(&contrast->tree, node).parent) {
+		struct group group = subject_at(contrast, node)->group;
+
+		path.items[i] =
+			group.place == CALL_TRUNCATED
+				? "[truncated]"
+				: grouping_value(contrast->grouping, group, CONTRAST_FUNCTION);
+	}
+	return path;
+}
