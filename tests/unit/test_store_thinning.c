@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -497,6 +498,51 @@ static void the_size_limit_thins_first_and_spares_the_newest_day(void **state)
 	}
 }
 
+struct watch {
+	const char *path;
+	sem_t may_go_on, was_written;
+	size_t partials; /* Those that were there when the last flush was written. */
+};
+
+static void watch_flush(void *context, struct store_outcome outcome)
+{
+	struct watch *watch = context;
+
+	error_free(outcome.err);
+	watch->partials = count_files(watch->path, "*.partial");
+	sem_post(&watch->was_written);
+	sem_wait(&watch->may_go_on);
+}
+
+/* The thread is held after each flush until the next is queued, so one is always waiting. */
+static void flushes_are_written_in_the_middle_of_a_rewrite(void **state)
+{
+	AUTO(scratch_release) char *path = scratch_create();
+	AUTO(maker_release)
+	struct maker maker = { .seed = 1, .variety = 30, .now_ms = MADE_START_MS };
+	struct watch watch = { .path = path };
+
+	record_events(path, &maker, 60, 10);
+	sem_init(&watch.may_go_on, 0, 0);
+	sem_init(&watch.was_written, 0, 0);
+
+	struct store_limits limits = { .keep_bytes = (int64_t)summary_of(path).bytes,
+				       .thins = true };
+	struct store_writer *writer = open_writer(path, limits);
+
+	assert_ok(store_writer_start_thread(writer, watch_flush, &watch));
+	for (int flush = 0; flush < 20 && !watch.partials; flush++) {
+		assert_ok(maker_flush(&maker, writer, 0));
+		if (flush)
+			sem_post(&watch.may_go_on);
+		sem_wait(&watch.was_written);
+	}
+	sem_post(&watch.may_go_on);
+	assert_ok(store_writer_close(writer));
+	assert_int_equal(watch.partials, 1);
+	assert_int_equal(count_files(path, "*.partial"), 0);
+}
+
 static void ignore_outcome(void *context, struct store_outcome outcome)
 {
 	error_free(outcome.err);
@@ -572,6 +618,7 @@ int main(void)
 		cmocka_unit_test(a_segment_that_expires_meanwhile_stays_gone),
 		cmocka_unit_test(a_follower_goes_on_from_any_place_and_gives_nothing_twice),
 		cmocka_unit_test(the_size_limit_thins_first_and_spares_the_newest_day),
+		cmocka_unit_test(flushes_are_written_in_the_middle_of_a_rewrite),
 		cmocka_unit_test(kill_9_while_thinning_changes_no_total),
 	};
 
