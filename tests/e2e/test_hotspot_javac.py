@@ -26,7 +26,8 @@ def sources(tmp_path_factory):
     with zipfile.ZipFile(java.home(8) / "src.zip") as archive:
         for name in archive.namelist():
             if name.startswith(LIBRARY) and name.endswith(".java"):
-                text = re.sub(PACKAGES, b"bcel", archive.read(name)).replace(b"bcel.utils.", b"bcel.util.")
+                text = re.sub(PACKAGES, b"bcel", archive.read(name))
+                text = text.replace(b"bcel.utils.", b"bcel.util.")
                 path = directory / "bcel" / name.removeprefix(LIBRARY)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(text)
