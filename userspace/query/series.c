@@ -9,7 +9,8 @@
 #include "query/moment.h"
 
 enum {
-	CHOSEN_STEPS_MOST = 60
+	CHOSEN_STEPS_MOST = 60,
+	SLOTS_MOST = 100000,
 };
 
 struct builder {
@@ -20,6 +21,9 @@ struct builder {
 	/* By owner. Samples come nearly in order, so this spares most hashing. */
 	id_memo last_parts;
 	coverage_list coverage;
+	/* Each step is cut into slots, to find its peak. NULL if times are too coarse for that. */
+	struct amount *slots;
+	int64_t slots_in_step;
 };
 
 size_t series_step_of(const struct series *series, int64_t moment)
@@ -67,6 +71,62 @@ static void take_interval(void *context, const struct interval *interval)
 	coverage_add(&builder->coverage, (struct window){ interval->since_ms, interval->until_ms });
 }
 
+static void lay_slots(struct builder *builder)
+{
+	const struct series *series = builder->series;
+
+	builder->slots_in_step = MIN(series->step_ms / MS_PER_SECOND,
+				     SLOTS_MOST / (int64_t)MAX(1, series->steps.count));
+	if (builder->slots_in_step > 1)
+		builder->slots = memory_allocate(series->steps.count * builder->slots_in_step,
+						 sizeof(struct amount));
+}
+
+static int64_t slot_ms(const struct builder *builder)
+{
+	return (builder->series->step_ms + builder->slots_in_step - 1) / builder->slots_in_step;
+}
+
+static void count_in_slot(struct builder *builder, size_t step, const struct sample *sample)
+{
+	const struct series *series = builder->series;
+
+	/* Samples that were added up share one time, which would look like a burst. */
+	if (sample->count > 1) {
+		free(TAKE(builder->slots));
+		return;
+	}
+
+	int64_t slot = (sample->time_ms - series->origin_ms) % series->step_ms / slot_ms(builder);
+
+	amount_add(&builder->slots[step * builder->slots_in_step + slot],
+		   (struct amount){ .count = 1, .weight = sample->weight });
+}
+
+static void find_step_peaks(struct builder *builder)
+{
+	struct series *series = builder->series;
+
+	/* A wait comes as one sample for each step. */
+	if (!builder->slots || series->summary.stream.event_kind == EVENT_WAIT ||
+	    series->summary.is_thinned)
+		return;
+	for (size_t i = 0; i < series->steps.count; i++) {
+		struct series_step *step = &series->steps.items[i];
+
+		for (int64_t slot = 0; slot < builder->slots_in_step; slot++) {
+			struct amount amount = builder->slots[i * builder->slots_in_step + slot];
+
+			if (amount.weight <= step->peak.weight)
+				continue;
+			step->peak = amount;
+			step->peak_ms = slot_ms(builder);
+			step->peak_since_ms = series->origin_ms + (int64_t)i * series->step_ms +
+					      slot * step->peak_ms;
+		}
+	}
+}
+
 static void take_sample(void *context, const struct sample *sample)
 {
 	struct builder *builder = context;
@@ -75,6 +135,8 @@ static void take_sample(void *context, const struct sample *sample)
 	uint32_t *last = memo_at(&builder->last_parts, key.group.owner);
 	struct series_part *part = *last == MEMO_UNKNOWN ? NULL : intern_at(&builder->parts, *last);
 
+	if (builder->slots)
+		count_in_slot(builder, key.step, sample);
 	if (builder->by_code)
 		key.group.place = grouping_place(builder->grouping, sample->stack);
 	if (!part || part->step != key.step || part->group.place != key.group.place) {
@@ -147,11 +209,14 @@ struct error *series_build(const struct query *query, struct grouping *grouping,
 
 	struct error *err = lay_steps(&builder, query->window);
 
+	lay_slots(&builder);
 	sink.step_ms = out->step_ms;
 	sink.origin_ms = out->origin_ms;
 	err = err ?: query_run(query, &sink, &out->summary);
 	measure_recording(&builder);
 	hand_out_parts(&builder);
+	find_step_peaks(&builder);
+	free(builder.slots);
 	intern_release(&builder.parts);
 	array_release(&builder.last_parts);
 	array_release(&builder.coverage);

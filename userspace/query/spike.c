@@ -1,4 +1,4 @@
-/* Finds when a series rose to its peak, and which group it was. */
+/* Finds when a series rose to its peaks, and which groups it was. */
 #include <math.h>
 
 #include "base/clock.h"
@@ -7,10 +7,17 @@
 /* A peak stands out if it is this many times the usual level, and this many deviations above. */
 #define LEAST_RATIO 1.5
 #define LEAST_DEVIATIONS 5
+/* A lesser spike, or a lesser cause, matters if it is this part of the greatest. */
+#define LEAST_PART 0.1
+
+enum {
+	SPIKES_MOST = 10
+};
 
 struct gain {
 	struct group group;
 	double cores;
+	double first_cores; /* In the spike's first step alone. */
 };
 
 static double level(const struct series *series, size_t index)
@@ -71,33 +78,135 @@ static void find_culprit(const struct series *series, struct spike *spike)
 
 		gain->cores +=
 			(within ? 1 : -1) * (double)part->amount.weight / recorded_ns[within];
+		if (!within)
+			gain->first_cores -= (double)part->amount.weight / recorded_ns[within];
+		if (part->step == spike->first)
+			gain->first_cores +=
+				series_cores(&series->steps.items[part->step], part->amount.weight);
 	}
-	spike->culprit_cores = -INFINITY;
+
+	const struct gain *greatest = intern_at(&gains, 0), *culprit = NULL;
+	double steepest = -INFINITY;
+
 	for (uint32_t id = 0; id < gains.count; id++) {
 		const struct gain *gain = intern_at(&gains, id);
 
-		if (gain->cores > spike->culprit_cores) {
-			spike->culprit = gain->group;
-			spike->culprit_cores = gain->cores;
-		}
+		greatest = gain->cores > greatest->cores ? gain : greatest;
+		steepest = fmax(steepest, gain->first_cores);
 	}
+	for (uint32_t id = 0; id < gains.count; id++) {
+		const struct gain *gain = intern_at(&gains, id);
+
+		if (gain->first_cores >= steepest / 2 &&
+		    gain->cores >= LEAST_PART * greatest->cores &&
+		    (!culprit || gain->cores > culprit->cores))
+			culprit = gain;
+	}
+	culprit = culprit ?: greatest;
+	spike->culprit = culprit->group;
+	spike->culprit_cores = culprit->cores;
+	spike->latecomer = greatest->group;
+	spike->latecomer_cores = culprit == greatest ? 0 : greatest->cores;
+}
+
+static bool stands_out(double height, uint64_t samples, double usual)
+{
+	return samples && height >= LEAST_RATIO * usual &&
+	       height - usual > LEAST_DEVIATIONS * height / sqrt((double)samples);
+}
+
+static bool is_taken(const spike_list *spikes, size_t step)
+{
+	array_for_each(spike, spikes) {
+		if (step >= spike->first && step <= spike->last)
+			return true;
+	}
+	return false;
+}
+
+static struct spike spike_around(const struct series *series, size_t peak, double usual,
+				 const spike_list *others)
+{
+	/* Low, so that a step that the spike starts late in is part of it. */
+	double threshold = usual + (level(series, peak) - usual) / 3;
+	struct spike spike = { .first = peak, .last = peak, .usual_cores = usual };
+
+	while (spike.first > 0 && level(series, spike.first - 1) > threshold &&
+	       !is_taken(others, spike.first - 1))
+		spike.first--;
+	while (spike.last + 1 < series->steps.count && level(series, spike.last + 1) > threshold &&
+	       !is_taken(others, spike.last + 1))
+		spike.last++;
+	find_culprit(series, &spike);
+	return spike;
 }
 
 bool series_find_spike(const struct series *series, struct spike *out)
 {
 	size_t peak = series_peak(series);
-	double height = level(series, peak), usual = usual_level(series);
-	double deviation = height / sqrt((double)series->steps.items[peak].amount.count);
-	/* Low, so that a step that the spike starts late in is part of it. */
-	double threshold = usual + (height - usual) / 3;
+	double usual = usual_level(series);
 
-	if (height < LEAST_RATIO * usual || height - usual <= LEAST_DEVIATIONS * deviation)
+	if (!stands_out(level(series, peak), series->steps.items[peak].amount.count, usual))
 		return false;
-	*out = (struct spike){ peak, peak, usual };
-	while (out->first > 0 && level(series, out->first - 1) > threshold)
-		out->first--;
-	while (out->last + 1 < series->steps.count && level(series, out->last + 1) > threshold)
-		out->last++;
-	find_culprit(series, out);
+	*out = spike_around(series, peak, usual, &(spike_list){ 0 });
 	return true;
+}
+
+/* The highest step above @least that stands out and is in no spike yet, or the count of steps. */
+static size_t next_peak(const struct series *series, const spike_list *spikes, double least)
+{
+	size_t peak = series->steps.count;
+
+	for (size_t i = 0; i < series->steps.count; i++) {
+		if (level(series, i) > least && !is_sliver(series, i) && !is_taken(spikes, i) &&
+		    stands_out(level(series, i), series->steps.items[i].amount.count,
+			       spikes->items->usual_cores)) {
+			peak = i;
+			least = level(series, i);
+		}
+	}
+	return peak;
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct spike *)left)->first, ((const struct spike *)right)->first);
+}
+
+spike_list series_find_spikes(const struct series *series)
+{
+	spike_list spikes = { 0 };
+	struct spike spike;
+
+	if (!series_find_spike(series, &spike))
+		return spikes;
+	array_push(&spikes, spike);
+
+	double usual = spike.usual_cores;
+	double least = usual + LEAST_PART * (level(series, series_peak(series)) - usual);
+
+	while (spikes.count < SPIKES_MOST) {
+		size_t peak = next_peak(series, &spikes, least);
+
+		if (peak == series->steps.count)
+			break;
+		spike = spike_around(series, peak, usual, &spikes);
+		array_push(&spikes, spike);
+	}
+	array_sort(&spikes, earliest_first);
+	return spikes;
+}
+
+double series_step_peak(const struct series_step *step)
+{
+	double peak =
+		step->peak_ms ? (double)step->peak.weight / NS_PER_MS / (double)step->peak_ms : 0;
+
+	return fmax(peak, series_cores(step, step->amount.weight));
+}
+
+bool series_step_has_burst(const struct series_step *step)
+{
+	return stands_out(series_step_peak(step), step->peak.count,
+			  series_cores(step, step->amount.weight));
 }

@@ -50,7 +50,7 @@ static const struct argp argp = {
 	parse_option,
 	NULL,
 	"Draw how many cores were busy over time, and with what. Gaps in recording and the peak "
-	"are marked; if there is a spike, the last line says when it began and what caused it. "
+	"are marked; a line for each spike says when it began and what caused it. "
 	"Where they were recorded, STALLED is the threads that waited, without idle ones, and "
 	"GROWTH "
 	"is the memory that processes gained."
@@ -98,28 +98,56 @@ static json_t *json_of_step(const struct view *view, size_t index, size_t limit)
 	}
 	set_rate(object, "", series,
 		 step->recorded_ms ? series_cores(step, step->amount.weight) : NAN);
+	set_rate(object, "peak_", series, step->recorded_ms ? series_step_peak(step) : NAN);
 	json_set_amount(object, "", &series->summary.stream, step->amount.weight);
 	timeline_extras_describe(&view->extras, index, object);
 	json_object_set_new(object, "rows", rows);
 	return object;
 }
 
-static json_t *json_of_spike(const struct series *series, const struct grouping *grouping)
+static json_t *json_of_cause(const struct view *view, struct group group, double added)
 {
-	struct spike spike;
+	json_t *figures = json_object();
 
-	if (!series->summary.samples || !series_find_spike(series, &spike))
-		return json_null();
+	set_rate(figures, "added_", &view->series, added);
+	return json_of_group(view->grouping, group, figures);
+}
 
-	json_t *cause = json_object();
-	json_t *object = json_pack(
-		"{so so}", "since", json_of_time(series->steps.items[spike.first].window.since_ms),
-		"until", json_of_time(series->steps.items[spike.last].window.until_ms));
+static json_t *json_of_spike(const struct view *view, const struct spike *spike)
+{
+	const struct series_step *steps = view->series.steps.items;
+	json_t *object =
+		json_pack("{so so}", "since", json_of_time(steps[spike->first].window.since_ms),
+			  "until", json_of_time(steps[spike->last].window.until_ms));
 
-	set_rate(object, "usual_", series, spike.usual_cores);
-	set_rate(cause, "added_", series, spike.culprit_cores);
-	json_object_set_new(object, "cause", json_of_group(grouping, spike.culprit, cause));
+	set_rate(object, "usual_", &view->series, spike->usual_cores);
+	json_object_set_new(object, "cause",
+			    json_of_cause(view, spike->culprit, spike->culprit_cores));
+	if (spike->latecomer_cores > 0)
+		json_object_set_new(object, "then",
+				    json_of_cause(view, spike->latecomer, spike->latecomer_cores));
 	return object;
+}
+
+static void set_spikes(json_t *document, const struct view *view)
+{
+	AUTO(array_release) spike_list spikes = { 0 };
+	json_t *list = json_array(), *highest = json_null();
+	size_t peak = 0;
+
+	if (view->series.summary.samples) {
+		spikes = series_find_spikes(&view->series);
+		peak = series_peak(&view->series);
+	}
+	array_for_each(spike, &spikes) {
+		json_t *object = json_of_spike(view, spike);
+
+		if (peak >= spike->first && peak <= spike->last)
+			highest = object;
+		json_array_append_new(list, object);
+	}
+	json_object_set(document, "spike", highest);
+	json_object_set_new(document, "spikes", list);
 }
 
 static void print_json(const struct view *view, size_t limit)
@@ -134,7 +162,7 @@ static void print_json(const struct view *view, size_t limit)
 	json_object_set(document, "peak",
 			series->summary.samples ? json_array_get(steps, series_peak(series))
 						: json_null());
-	json_object_set_new(document, "spike", json_of_spike(series, view->grouping));
+	set_spikes(document, view);
 	json_object_set_new(document, "steps", steps);
 	json_print(document);
 }

@@ -144,6 +144,9 @@ static void print_step(const struct chart *chart, size_t index)
 		printf(" %s (%.2f)", name, scale * series_cores(step, step->parts->amount.weight));
 	}
 	timeline_extras_print_causes(chart->extras, index);
+	if (series_step_has_burst(step))
+		printf("  [burst of %.2f at %s]", scale * series_step_peak(step),
+		       moment_format(step->peak_since_ms, "%T").text);
 	if (step->recorded_ms * 100 < length * 95)
 		printf("  [%" PRId64 "%% recorded]", MAX(100 * step->recorded_ms / length, 1));
 	if (step->lost)
@@ -190,23 +193,31 @@ static void print_spike(const struct chart *chart, const struct spike *spike)
 	print_time(chart, steps[spike->first].window.since_ms);
 	fputs(" to ", stdout);
 	print_time(chart, steps[spike->last].window.until_ms);
-	printf(", over a usual %.2f %s; %s%s%s added %.2f\n",
+	printf(", over a usual %.2f %s; %s%s%s added %.2f",
 	       chart->unit->rate_in_text * spike->usual_cores, chart->unit->rate_words,
 	       terminal_style(STYLE_BOLD), name, terminal_style(STYLE_PLAIN),
 	       chart->unit->rate_in_text * spike->culprit_cores);
+	if (spike->latecomer_cores > 0) {
+		AUTO(memory_release)
+		char *later = columns_describe(chart->grouping, spike->latecomer);
+
+		printf(", then %s added %.2f", later,
+		       chart->unit->rate_in_text * spike->latecomer_cores);
+	}
+	putchar('\n');
 }
 
 static void print_findings(const struct chart *chart)
 {
-	struct spike spike;
+	AUTO(array_release) spike_list spikes = series_find_spikes(chart->series);
 
 	print_legend(chart);
 	printf("Peak: %.2f %s at ", chart->unit->rate_in_text * chart->full_cores,
 	       chart->unit->rate_words);
 	print_time(chart, chart->series->steps.items[chart->peak].window.since_ms);
 	putchar('\n');
-	if (series_find_spike(chart->series, &spike))
-		print_spike(chart, &spike);
+	array_for_each(spike, &spikes)
+		print_spike(chart, spike);
 }
 
 void timeline_print_chart(const struct series *series, const struct grouping *grouping,
