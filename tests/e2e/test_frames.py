@@ -109,3 +109,11 @@ def test_streamed_rows_are_one_line_of_json(tmp_path):
     store = imported(tmp_path / "store", "".join(f"a;f{i} 1\n" for i in range(2000)))
     assert store.run("top", "-n0", "--json").stdout.count("\n") == 1
     assert len(store.top()["rows"]) == 2000 and store.top("--comm=b")["rows"] == []
+
+
+def test_a_report_of_a_very_deep_stack_stops_at_a_stated_depth(tmp_path):
+    store = imported(tmp_path / "store", "a;" + ";".join(f"f{i}" for i in range(10000)) + " 1\n")
+    report = store.run("report", "--no-children")
+    assert "graphs stop after 127 frames" in report.stderr
+    assert "f9873\n" in report.stdout and "f9872\n" not in report.stdout
+    assert store.run("report").stdout.count("\n") < 10000 * 140

@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+#include "base/log.h"
+
+/* Each frame of a stack has a row whose graph repeats the rest, so text grows with depth squared.
+ */
+enum {
+	WHOLE_DEPTH_MOST = 4096,
+	CUT_DEPTH = 127,
+};
+
 static const struct call_node *node_at(const struct branches *branches, uint32_t node)
 {
 	return call_tree_node(&branches->breakdown->tree, node);
@@ -28,9 +37,29 @@ const char *branches_name(const struct branches *branches, uint32_t symbol)
 	return profile_string(branches->profile, shown_symbols_at(branches->symbols, symbol)->name);
 }
 
+/* Whether some path has too many rows of its own. Recursion makes a stack deep with few rows. */
+static bool is_too_deep(const struct branches *branches)
+{
+	const struct occurrence *occurrences = branches->breakdown->occurrences.items;
+	AUTO(memory_release)
+	uint32_t *depths = memory_allocate(branches->node_count, sizeof(uint32_t));
+
+	for (uint32_t node = 0;
+	     node < branches->breakdown->occurrences.count && node < branches->node_count; node++) {
+		depths[node] = depths[edge_at(branches, node).parent] + !occurrences[node].outer;
+		if (depths[node] > WHOLE_DEPTH_MOST)
+			return true;
+	}
+	return false;
+}
+
 void branches_init(struct branches *branches)
 {
 	branches->node_count = branches->breakdown->tree.edges.count;
+	branches->depth_limit = is_too_deep(branches) ? CUT_DEPTH : SIZE_MAX;
+	if (branches->depth_limit == CUT_DEPTH)
+		log_note("a stack has over %d different functions, so graphs stop after %d frames",
+			 WHOLE_DEPTH_MOST, CUT_DEPTH);
 	branches->twins = memory_allocate(branches->node_count, sizeof(uint32_t));
 	branches->fork_of_symbol =
 		memory_allocate(branches->symbols->symbols.count + 1, sizeof(uint32_t));
@@ -176,8 +205,10 @@ void branches_start(struct branches *branches, const struct table_row *row, bool
 
 void branches_step(struct branches *branches, const struct branch *from)
 {
+	size_t depth = from->depth + 1;
+
 	begin_step(branches);
-	for (size_t i = 0; i < from->count; i++) {
+	for (size_t i = 0; depth < branches->depth_limit && i < from->count; i++) {
 		struct position position = branches->positions.items[from->first + i];
 		uint32_t parent = edge_at(branches, position.node).parent;
 
@@ -186,6 +217,8 @@ void branches_step(struct branches *branches, const struct branch *from)
 		else if (edge_at(branches, parent).parent != parent)
 			reach(branches, parent, position.amount);
 	}
+	array_for_each(fork, &branches->forks)
+		fork->depth = depth;
 }
 
 static int compare_forks(const void *left, const void *right, void *branches)

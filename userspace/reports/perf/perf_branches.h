@@ -17,6 +17,7 @@ struct branch {
 	uint32_t symbol;
 	struct amount amount;
 	size_t first, count; /* Its positions. */
+	size_t depth;        /* How many branches lead to it. */
 };
 
 typedef ARRAY(struct position) position_list;
@@ -37,6 +38,7 @@ struct branches {
 	ARRAY(uint32_t) originals; /* Of the nodes that were added for the row. */
 	uint32_t *twins;           /* The other way. */
 	size_t node_count;         /* Before any were added. */
+	size_t depth_limit;        /* Graphs end after this many frames. */
 };
 
 /* Set the first four members, and zero the others. */
