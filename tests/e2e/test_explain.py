@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from staging import MIB, START, stage, stage_lines
-from support import BUILD, run
+from support import BUILD, WORKLOADS, run
 
 WINDOW = "--since", f"@{START + 600}", "--for=60s"
 SERVICE = """
@@ -101,3 +101,21 @@ def test_a_lost_index_leads_to_the_function_that_queries(record):
     assert_its_command_shows(first)
     sides = f"--base-since=@{float(start):.3f}", f"--since=@{float(change):.3f}"
     assert "begins in find_user " in store.run("diff", *sides).stderr
+
+
+@pytest.mark.matrix
+def test_nine_of_ten_real_incidents_are_named_and_nine_of_ten_steady_windows_are_quiet(record):
+    named, quiet = [], []
+    for incident in ("find_user check_address encode_reply hash_password pack_log drop_duplicates "
+                     "resize_images fill_cache lock_cart nightly_backup").split():
+        store = record(sys.executable, WORKLOADS / "changes.py", incident, frequency=199,
+                       flags=["--wait-frequency=10", "--memory-growth=yes"])
+        _, steady, changed = (
+            [(each["comm"], (each["function"] or "").split(" ")[0], each["event"], each["reason"])
+             for each in findings(store, f"--since=@{moment}", "--for=2s")]
+            for moment in store.recording.stdout.split())
+        print(incident, changed[:2], "steady:", steady)
+        comm = "backup" if incident == "nightly_backup" else "service"
+        named.append([each[:2] for each in changed[:1]] == [(comm, incident)])
+        quiet.append(not steady)
+    assert sum(named) >= 9 and sum(quiet) >= 9, (named, quiet)

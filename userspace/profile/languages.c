@@ -10,6 +10,7 @@ static const struct language languages[] = {
 	  .image = "[python]",
 	  .kind = IMAGE_SCRIPT,
 	  .extension = ".py",
+	  .library_sources = "@(*/lib?(64)/python[0-9]*/*|<frozen *)",
 	  .files = "@(python*([0-9.dmt])|libpython[0-9]*|pypy*([0-9.])?(-c)|libpypy*)",
 	  .functions = "@(_Py*|Py_*|Py[A-Z]*_*|pymain_*|pyrun_*|run_mod|run_eval_code_obj|"
 		       "*_vectorcall*|cfunction_call|slot_tp_*)" },
@@ -17,12 +18,14 @@ static const struct language languages[] = {
 	  .image = "[ruby]",
 	  .kind = IMAGE_SCRIPT,
 	  .extension = ".rb",
+	  .library_sources = "@(*/lib/ruby/*|*/gems/*)",
 	  .files = "@(ruby*([0-9.])|libruby[.-]*)",
 	  .functions = "@(rb_vm_*|vm_exec*|vm_call*|vm_sendish|rb_ec_*|ruby_run_node|rb_yield*)" },
 	{ .name = "PHP",
 	  .image = "[php]",
 	  .kind = IMAGE_SCRIPT,
 	  .extension = ".php",
+	  .library_sources = "*/vendor/*",
 	  .files = "@(php?(-fpm|-cgi)*([0-9.])|libphp*([0-9.]).so|opcache.so)",
 	  .functions = "@(execute_ex|zend_*|ZEND_*_HANDLER|php_execute_script*)" },
 	{ .name = "Java",
@@ -33,6 +36,7 @@ static const struct language languages[] = {
 		       "JavaCalls::*|JavaMain|ThreadJavaMain)" },
 	{ .name = "JavaScript",
 	  .image = "[v8]",
+	  .library_sources = "@(node:*|*/node_modules/*)",
 	  .kind = IMAGE_JIT,
 	  .files = "@(node|nodejs|libnode.so*|libv8*.so*)",
 	  .functions = "@(Builtins_*|Builtin:*|BytecodeHandler:*|v8::*|node::*)" },
@@ -87,6 +91,15 @@ bool language_owns_function(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(languages); i++) {
 		if (matches(languages[i].functions, name))
+			return true;
+	}
+	return false;
+}
+
+bool language_is_library_source(const char *path)
+{
+	for (size_t i = 0; i < COUNT_OF(languages); i++) {
+		if (matches(languages[i].library_sources, path))
 			return true;
 	}
 	return false;

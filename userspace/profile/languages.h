@@ -13,6 +13,7 @@ struct language {
 	 * and its functions that have no file, as stubs and folded text have not. May be NULL.
 	 */
 	const char *files, *functions;
+	const char *library_sources; /* Likewise, for the paths of installed scripts. */
 };
 
 /* These return NULL if no language fits. */
@@ -22,3 +23,5 @@ const struct language *language_of_function(const char *name);
 /* Whether a file, by its base name, or a function is part of some language's runtime. */
 bool language_owns_file(const char *name);
 bool language_owns_function(const char *name);
+/* Whether the script at @path came with a runtime or from a package. */
+bool language_is_library_source(const char *path);

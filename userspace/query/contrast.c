@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "profile/languages.h"
 #include "query/coverage.h"
 #include "query/stack_mapper.h"
 
@@ -32,6 +33,19 @@ struct builder {
 	coverage_list coverage;
 };
 
+static enum code_origin origin_of(const struct profile *profile, const struct profile_frame *frame)
+{
+	enum code_origin origin = code_origin_of(profile, frame->function);
+
+	/* Unnamed code tells as little as the runtime's. */
+	if (!profile_function(profile, frame->function)->name)
+		return MIN(origin, CODE_RUNTIME);
+	if (origin == CODE_SCRIPT &&
+	    language_is_library_source(profile_string(profile, frame->source)))
+		return CODE_LIBRARY;
+	return origin;
+}
+
 static uint32_t place_of(void *context, uint32_t frame)
 {
 	struct builder *builder = context;
@@ -42,13 +56,9 @@ static uint32_t place_of(void *context, uint32_t frame)
 
 	uint32_t place = grouping_frame_place(builder->contrast->grouping, frame);
 	uint32_t *origin = memo_at(&builder->contrast->origins, place);
-	uint32_t function = profile_frame(profile, frame)->function;
 
-	/* Unnamed code tells as little as the runtime's. */
 	if (*origin == MEMO_UNKNOWN)
-		*origin = profile_function(profile, function)->name
-				  ? code_origin_of(profile, function)
-				  : CODE_RUNTIME;
+		*origin = origin_of(profile, profile_frame(profile, frame));
 	return place;
 }
 

@@ -263,7 +263,25 @@ static int strongest_first(const void *left_finding, const void *right_finding)
 		       ?: COMPARE(right->strength, left->strength);
 }
 
+static bool gained_cpu(const finding_list *findings, const char *comm)
+{
+	array_for_each(finding, findings) {
+		if (finding->contrast->current.stream.event_kind == EVENT_CPU &&
+		    finding->kind == FINDING_GREW &&
+		    !strcmp(value_of(finding->contrast, finding->subject, CONTRAST_COMM), comm))
+			return true;
+	}
+	return false;
+}
+
 void findings_sort(finding_list *findings)
 {
+	/* Threads queue for the lock, such as an interpreter's, that a busier one holds. */
+	array_for_each(finding, findings) {
+		if (has_reason(finding->contrast, finding->subject, REASON_LOCK))
+			finding->is_side_effect =
+				gained_cpu(findings, value_of(finding->contrast, finding->subject,
+							      CONTRAST_COMM));
+	}
 	array_sort(findings, strongest_first);
 }

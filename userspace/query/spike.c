@@ -85,7 +85,10 @@ static void find_culprit(const struct series *series, struct spike *spike)
 				series_cores(&series->steps.items[part->step], part->amount.weight);
 	}
 
-	const struct gain *greatest = intern_at(&gains, 0), *culprit = NULL;
+	if (!gains.items)
+		return;
+
+	const struct gain *greatest = (struct gain *)gains.items, *culprit = NULL;
 	double steepest = -INFINITY;
 
 	for (uint32_t id = 0; id < gains.count; id++) {
