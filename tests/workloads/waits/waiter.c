@@ -92,11 +92,11 @@ static void five(void)
 		void (*wait)(int microseconds);
 		int microseconds;
 		double spent;
-	} kinds[] = { { "sleep", in_sleep, 35000 },
-		      { "lock", in_lock, 25000 },
-		      { "poll", in_poll, 20000 },
-		      { "pipe", in_pipe, 12000 },
-		      { "network", in_network, 8000 } };
+	} kinds[] = { { "sleep", in_sleep, 35000, 0 },
+		      { "lock", in_lock, 25000, 0 },
+		      { "poll", in_poll, 20000, 0 },
+		      { "pipe", in_pipe, 12000, 0 },
+		      { "network", in_network, 8000, 0 } };
 
 	start(answer, NULL, 0);
 	for (int turn = 0; now() < end; turn = (turn + 1) % 5) {
