@@ -40,7 +40,11 @@ class Page:
         driver.get("about:blank")
         self.requests()
         self.console()
-        driver.get(self.url)
+        self.load(self.url)
+
+    def load(self, url):
+        self.driver.get("about:blank")
+        self.driver.get(url)
         wait_for(lambda: self.state != "loading", "the page to load")
 
     @property
@@ -109,6 +113,13 @@ class Page:
     def hover(self, element):
         self.actions().move_to_element(element).perform()
         return self.text("#tooltip")
+
+    def tap(self, element):
+        point = self.script("""const {x, y, width, height} = arguments[0].getBoundingClientRect();
+            return {x: x + width / 2, y: y + height / 2}""", element)
+        for kind, points in ("touchStart", [point]), ("touchEnd", []):
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent",
+                                        {"type": kind, "touchPoints": points})
 
     def search(self, text, expected):
         self.find("#search").send_keys(webdriver.Keys.CONTROL + "a" + webdriver.Keys.NULL, text)

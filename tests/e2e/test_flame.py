@@ -9,7 +9,7 @@ import pytest
 
 from browser import Page, start_chromium, webdriver
 from staging import START, stage
-from support import Store, stacklog
+from support import Store, stacklog, wait_for
 
 Keys = webdriver.Keys
 
@@ -135,7 +135,10 @@ def test_search_takes_text_or_a_pattern_and_counts_a_stack_once(page):
     page.search("^(parse|memcpy)$", "50.0% matched")
     assert set(page.table()) == {"parse", "memcpy"}
     page.search("(app.py", "20.0% matched")
-    page.search("([", "No match")
+    page.search("([", "No match, and not a valid pattern")
+    page.search("absent", "No match")
+    page.search(" walk ", "5.0% matched")
+    page.search("[python]", "20.0% matched")
     page.search("[truncated]", "5.0% matched")
 
 
@@ -246,6 +249,140 @@ def test_it_works_by_keyboard(page):
     assert page.text(".chip") == "2025-03-01 02:46:00.0 – 02:46:02.0 UTC"
     page.actions().send_keys("/").perform()
     assert page.driver.switch_to.active_element == page.find("#search")
+
+
+def test_the_keys_work_on_a_fresh_page(page):
+    page.actions().send_keys(Keys.DOWN, Keys.ENTER).perform()
+    assert page.names(marked="above") == ["all"]
+
+
+def test_the_url_holds_the_whole_view(page):
+    def view():
+        return (page.text("main"), page.names(marked="above"), page.names(marked="match"),
+                page.find("#search").get_property("value"))
+
+    steps = [lambda: page.drag_timeline(0.4, 0), lambda: page.find("#inverted").click(),
+             lambda: page.frame("parse")["element"].click(), lambda: page.find(".bar").click(),
+             lambda: page.find("th button", "Total").click(),
+             lambda: page.search("(par|wri)[a-z]{1,2}", "80.0% matched"),
+             lambda: page.find(".pick", "parse").click()]
+    views = [view()]
+    for step in steps:
+        step()
+        assert view() != views[-1]
+        views.append(view())
+    url = page.driver.current_url
+    for earlier in reversed(views[:-1]):
+        page.driver.back()
+        wait_for(lambda: view() == earlier, "the view before")
+    page.load(url)
+    assert view() == views[-1]
+    page.load(f"{page.url}#range=9_3&group=7_7&picked=999&zoom=99_-0&side=4&sorted=-1&tab=x")
+    assert view() == views[0]
+
+
+def test_a_zoom_is_kept_where_it_exists_and_else_cleared(page):
+    page.frame("memcpy")["element"].click()
+    page.find("#inverted").click()
+    assert (page.names(marked="above"), page.names(row=1)) == (["all"], ["memcpy"])
+    page.find("#top-down").click()
+    page.drag_timeline(0.4, 0)
+    assert page.names(marked="above") == ["all", "server", "main", "serve", "parse"]
+    page.drag_timeline(0.95, 0.6)
+    assert not page.find("#reset-zoom").is_enabled()
+    page.find(".chip").click()
+    assert page.names(marked="above") == []
+
+
+def test_narrow_frames_open_under_a_parent_that_fills_the_width(open_page, tmp_path):
+    leaves = "".join(f"app;leaf{number} 1\n" for number in range(200))
+    page = open_page(add(tmp_path / "store", f"{leaves}app;hot 9800\n"))
+    page.find("#inverted").click()
+    page.frame("200 narrow frames")["element"].click()
+    assert sorted(page.names(row=2)) == sorted(f"leaf{number}" for number in range(200))
+
+
+@pytest.fixture
+def deep_page(open_page, tmp_path):
+    stack = ";".join(f"level{depth}" for depth in range(100))
+    return open_page(add(tmp_path / "store", f"app;{stack} 300\napp;other 100\n"))
+
+
+def test_a_double_click_zooms_to_the_frame_that_was_under_it(deep_page):
+    deep_page.actions().double_click(deep_page.frame("level12")["element"]).perform()
+    assert deep_page.names(marked="above")[-1] == "level11"
+
+
+def test_a_picked_function_is_scrolled_to_and_has_its_own_label(deep_page):
+    deep_page.search("other|level99", "100.0% matched")
+    deep_page.find(".pick", "level99").click()
+    graph, frame = deep_page.find("#graph").rect, deep_page.frame("level99")["element"].rect
+    assert graph["y"] <= frame["y"] <= graph["y"] + graph["height"]
+    assert deep_page.text("#matched") == "100.0% matched"
+    assert deep_page.text("#picked") == "75.0% in it"
+
+
+def test_a_frame_that_comes_under_a_still_pointer_has_no_tooltip(deep_page):
+    deep_page.script("arguments[0].dispatchEvent(new MouseEvent('mouseover', {bubbles: true}))",
+                     deep_page.frame("level1")["element"])
+    assert not deep_page.find("#tooltip").is_displayed()
+
+
+def test_a_comparison_finds_what_is_gone_and_sorts_by_drops(open_page, tmp_path):
+    base = add(tmp_path / "base", "app;gone 300\napp;same 600\napp;less 100\n")
+    page = open_page(add(tmp_path / "store", "app;new 500\napp;same 600\napp;less 50\n"),
+                     "--base-store", base)
+    assert list(page.table()) == ["new", "gone", "less", "same"]
+    page.find("th button", "Self change").click()
+    assert list(page.table()) == ["gone", "less", "same", "new"]
+    page.search("gone", "30.0% matched before, 0.0% after")
+
+
+def test_a_function_of_several_files_has_no_image_in_a_comparison(open_page, tmp_path):
+    def imported(name, file):
+        stacklog("import", "--format", "perf-script", "--store", tmp_path / name, "-",
+                 input=f"app 7 100.0: 1000 cpu-clock:\n\t10 write+0x1 (/lib/libc.so.6)\n"
+                       f"\t20 _start+0x1 (/bin/{file})\n\n")
+        return Store(tmp_path / name)
+
+    page = open_page(imported("store", "node"), "--base-store", imported("base", "python3"))
+    assert {row[0]: row[1] for row in page.rows("#table-body tr")} == {
+        "write": "libc.so.6", "_start": ""}
+
+
+def test_a_method_of_the_jvm_is_labelled_short(open_page, tmp_path):
+    name = "long com.example.App$Inner.hotLoop(int, java.lang.String)"
+    page = open_page(add(tmp_path / "store", f"java;{name}_[j] 100\n"))
+    assert [page.text("#graph g:last-child div"), *page.table()] == ["App$Inner.hotLoop"] * 2
+    assert page.hover(page.frames()[-1]["element"]).startswith(name)
+
+
+@pytest.fixture
+def phone(chromium):
+    chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+        "width": 390, "height": 1400, "deviceScaleFactor": 1, "mobile": True})
+    chromium.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    yield
+    chromium.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
+    chromium.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_it_is_readable_on_a_phone_and_works_by_touch(phone, open_page, store, tmp_path):
+    name = "a_function_with_a_very_long_name_" * 3
+    page = open_page(add(tmp_path / "after", f"server;main;{name} 900\nserver;idle 100\n"),
+                     "--base-store", store)
+    page.find(".pick", name).click()
+    assert page.script("""return [document.documentElement, ...document.querySelectorAll(
+        'td, th, .pick')].filter(each => each.scrollWidth > each.clientWidth)
+        .map(each => each.textContent)""") == []
+    ticks = [tick.rect for tick in page.driver.find_elements("css selector", "#timeline-axis *")]
+    assert ticks and all(left["x"] + left["width"] <= right["x"]
+                         for left, right in zip(ticks, ticks[1:]))
+    page.tap(page.frame("main")["element"])
+    wait_for(lambda: page.text("#tooltip").startswith("main"), "the frame's figures")
+    assert page.names(marked="above") == []
+    page.tap(page.frame("main")["element"])
+    wait_for(lambda: page.names(marked="above") == ["all", "server"], "the zoom")
 
 
 def test_the_theme_follows_the_system_and_the_button(open_page, store, chromium):

@@ -40,7 +40,14 @@ static uint32_t add_function(struct flame_stacks *stacks, const char *name, uint
 				     .image = profile_add_string(stacks->strings, image) };
 
 	function.identity = stacks->across_builds ? 0 : function.image;
-	return intern_add(&stacks->functions, &function);
+
+	uint32_t id = intern_add(&stacks->functions, &function);
+	struct function *kept = intern_at(&stacks->functions, id);
+
+	/* One that is merged from several files belongs to none. */
+	if (kept->image != function.image)
+		kept->image = profile_add_string(stacks->strings, "");
+	return id;
 }
 
 struct flame_stacks *flame_stacks_create(bool across_builds)

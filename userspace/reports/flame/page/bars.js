@@ -14,12 +14,15 @@ class Bars {
     this.groupings = telling.length
       ? telling
       : groupings.filter(({ title }) => title === "Command");
-    this.grouping = this.groupings[0];
-    view.watch(["range", "group", "search", "picked"], () => this.draw());
+    view.watch(["range", "group", "search", "picked", "tab"], () => this.draw());
     byId("bars-more").addEventListener("click", () => {
       this.shown *= 4;
       this.draw();
     });
+  }
+
+  get grouping() {
+    return this.groupings[this.view.choices.tab] ?? this.groupings[0];
   }
 
   /**
@@ -38,10 +41,7 @@ class Bars {
 
   /** @param {Grouping} grouping */
   tab(grouping) {
-    const choose = () => {
-      this.grouping = grouping;
-      this.draw();
-    };
+    const choose = () => this.view.choose({ tab: this.groupings.indexOf(grouping) });
     const made = button("", choose, grouping.title);
     setPressed(made, grouping === this.grouping);
     return made;
@@ -76,7 +76,7 @@ class Bars {
         track.append(strip("before", tallies[1].rate(amounts[1].weight) / longest));
       const bar = this.bar(index, track, this.figure(amounts, layers[0]));
       bar.addEventListener("mouseenter", () =>
-        showTooltip(names[index], title, amountFacts(this.view, amounts, whole)),
+        fillTooltip(names[index], title, amountFacts(this.view, amounts, whole)),
       );
       return bar;
     });

@@ -3,15 +3,18 @@
 
 /** @param {View} view */
 function bindSwitches(view) {
-  /** @type {(id: string, changes: Partial<Choices>, isOn: () => boolean) => void} */
-  const bind = (id, changes, isOn) => {
-    byId(id).addEventListener("click", () => isOn() || view.choose(changes));
+  /** @type {(id: string, turnOn: () => void, isOn: () => boolean) => void} */
+  const bind = (id, turnOn, isOn) => {
+    byId(id).addEventListener("click", () => isOn() || turnOn());
     view.watch(["inverted", "side"], () => setPressed(byId(id), isOn()));
   };
-  bind("top-down", { inverted: false, zoom: [] }, () => !view.choices.inverted);
-  bind("inverted", { inverted: true, zoom: [] }, () => view.choices.inverted);
-  bind("widths-after", { side: 0 }, () => view.choices.side === 0);
-  bind("widths-before", { side: 1 }, () => view.choices.side === 1);
+  const turnOver = () => view.turnOver();
+  /** @param {number} side */
+  const widthsOf = (side) => () => view.choose({ side });
+  bind("top-down", turnOver, () => !view.choices.inverted);
+  bind("inverted", turnOver, () => view.choices.inverted);
+  bind("widths-after", widthsOf(0), () => view.choices.side === 0);
+  bind("widths-before", widthsOf(1), () => view.choices.side === 1);
   byId("widths").hidden = !view.model.baseline;
   byId("reset-zoom").addEventListener("click", () => view.choose({ zoom: [] }));
   view.watch(["zoom"], () =>
@@ -23,6 +26,7 @@ function bindSwitches(view) {
 function bindSearch(view) {
   const box = /** @type {HTMLInputElement} */ (byId("search"));
   let timer = 0;
+  view.watch(["search"], () => (box.value = view.choices.search));
   box.addEventListener("input", () => {
     // On a large page, a search for each letter would hold up the typing.
     clearTimeout(timer);
@@ -30,7 +34,7 @@ function bindSearch(view) {
   });
   addEventListener("keydown", (event) => {
     if (event.target === box || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "i") view.choose({ inverted: !view.choices.inverted, zoom: [] });
+    if (event.key === "i") view.turnOver();
     if (event.key === "/") {
       event.preventDefault();
       box.focus();

@@ -55,6 +55,14 @@ function capitalised(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/**
+ * A JVM's method, without its package and its types.
+ * @param {string} name
+ */
+function shortName(name) {
+  return name.replace(/^\S+ (?:[^.\s(]+\.)*([^.\s(]+\.[^.\s(]+)\([^()]*\)$/, "$1");
+}
+
 /** @param {number} rate */
 function formatRate(rate) {
   return rate.toFixed(rate < 10 ? 3 : 1);

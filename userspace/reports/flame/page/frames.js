@@ -20,7 +20,7 @@ class Frames {
   /**
    * @param {Model} model
    * @param {Call} tree
-   * @param {number[]} zoom The functions from the root to the frame that fills the width.
+   * @param {number[]} zoom
    * @param {number} side The tally that sets the widths.
    * @param {number} pixels
    */
@@ -29,11 +29,8 @@ class Frames {
     this.side = side;
     this.rows = 0;
     this.root = this.zoomed = this.add(null, [tree], false);
-    for (const id of zoom) {
-      const calls = this.callsBelow(this.zoomed).filter((call) => call.id === id);
-      if (!calls.length) break;
-      this.zoomed = this.add(this.zoomed, calls, false);
-    }
+    for (const { calls, merged } of followZoom(tree, zoom, side) ?? [])
+      this.zoomed = this.add(this.zoomed, calls, merged);
     for (let above = this.zoomed.parent; above; above = above.parent)
       above.value = this.zoomed.value;
     let least = this.zoomed.value / pixels;
@@ -51,17 +48,14 @@ class Frames {
       weight: sum(calls.map((call) => call.amounts[side].weight)),
       count: sum(calls.map((call) => call.amounts[side].count)),
     }));
-    const name = merged ? plural(calls.length, "narrow frame") : this.model.names[calls[0].id];
+    const name = merged
+      ? plural(calls.length, "narrow frame")
+      : shortName(this.model.names[calls[0].id]);
     const depth = parent ? parent.depth + 1 : 0;
     const value = amounts[this.side].weight;
     const frame = { name, value, children: [], parent, depth, amounts, calls, merged };
     parent?.children.push(frame);
     return frame;
-  }
-
-  /** @param {Frame} frame */
-  callsBelow(frame) {
-    return frame.calls[0].children().filter((call) => call.amounts[this.side].weight > 0);
   }
 
   /**
@@ -75,12 +69,11 @@ class Frames {
     this.zoomed.children = [];
     for (const frame of frames) {
       if (frames.length > MOST_FRAMES) return false;
-      if (frame.merged) continue;
-      const calls = this.callsBelow(frame);
+      if (frame.merged && frame !== this.zoomed) continue;
+      const calls = callsBelow(frame, this.side);
       const limit = frame.depth - this.zoomed.depth < MOST_ROWS ? least : Infinity;
       const wide = calls.filter((call) => weight(call) >= limit);
       const narrow = calls.filter((call) => weight(call) < limit);
-      wide.sort((left, right) => weight(right) - weight(left) || left.id - right.id);
       for (const call of wide) frames.push(this.add(frame, [call], false));
       if (narrow.length && sum(narrow.map(weight)) >= least)
         frames.push(this.add(frame, narrow, true));
@@ -88,14 +81,4 @@ class Frames {
     this.rows = frames[frames.length - 1].depth + 1;
     return true;
   }
-}
-
-/**
- * The zoom that makes a frame fill the width. Merged frames widen with their parent.
- * @param {Frame} frame
- */
-function zoomOf(frame) {
-  const zoom = [];
-  for (let at = frame; at.parent; at = at.parent) if (!at.merged) zoom.push(at.calls[0].id);
-  return zoom.reverse();
 }

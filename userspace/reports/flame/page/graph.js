@@ -10,14 +10,16 @@ class Graph {
     this.view = view;
     this.container = byId("graph");
     this.width = 0;
+    this.isTouched = false;
     /** @type {Map<Frame, SVGGElement>} */
     this.drawn = new Map();
-    view.watch(["range", "group", "inverted"], () => {
-      const build = view.choices.inverted ? invertedTree : topDownTree;
-      this.tree = build(view.model, view.tallies);
-    });
     view.watch(["range", "group", "inverted", "zoom", "side"], () => this.draw());
     view.watch(["search", "picked"], () => this.highlight());
+    view.watch(["picked"], () => this.revealPicked());
+    for (const type of /** @type {const} */ (["pointerdown", "pointermove"]))
+      this.container.addEventListener(type, (event) => {
+        this.isTouched = event.pointerType === "touch";
+      });
     // The library's own zoom could only stretch the frames that it was given.
     this.container.addEventListener("click", (event) => this.click(event), { capture: true });
     new ResizeObserver(() => {
@@ -31,11 +33,11 @@ class Graph {
     hideTooltip();
     this.drawn.clear();
     this.width = container.clientWidth;
-    if (!this.tree?.amounts[side].weight) {
+    if (!view.tree.amounts[side].weight) {
       container.replaceChildren(element("p", "nothing", "No samples in this selection."));
       return;
     }
-    this.frames = new Frames(view.model, this.tree, zoom, side, Math.max(this.width, 1));
+    this.frames = new Frames(view.model, view.tree, zoom, side, Math.max(this.width, 1));
     container.replaceChildren();
     this.layOut(this.frames);
     for (const group of container.querySelectorAll("g")) this.dress(group);
@@ -49,7 +51,8 @@ class Graph {
   layOut(frames) {
     const tooltip = Object.assign(() => {}, {
       show: (/** @type {{data: Frame}} */ node) => this.describe(node.data),
-      hide: hideTooltip,
+      // After a tap, the browser goes back to where a mouse last was.
+      hide: () => this.isTouched || hideTooltip(),
     });
     const chart = flamegraph()
       .width(this.width)
@@ -105,11 +108,35 @@ class Graph {
       );
   }
 
+  revealPicked() {
+    const { picked } = this.view.choices;
+    const frames = [...this.drawn.keys()].filter(({ calls }) =>
+      calls.some((call) => call.id === picked),
+    );
+    frames.sort((left, right) => right.value - left.value);
+    this.drawn.get(frames[0])?.scrollIntoView({ block: "nearest" });
+  }
+
+  /**
+   * Puts the cursor on a frame, for a keyboard or a finger, neither of which can hover.
+   * @param {Frame} frame
+   */
+  pointAt(frame) {
+    const group = this.drawn.get(frame);
+    if (!group) return;
+    this.container.querySelector(".cursor")?.classList.remove("cursor");
+    group.classList.add("cursor");
+    group.scrollIntoView({ block: "nearest" });
+    this.describe(frame);
+    const { left, bottom } = group.getBoundingClientRect();
+    placeTooltip({ clientX: left, clientY: bottom });
+  }
+
   /** @param {Frame} frame */
   describe(frame) {
     const { model, tallies, choices } = this.view;
     const facts = amountFacts(this.view, frame.amounts, tallies[0].all.weight);
-    if (frame.merged) return showTooltip(frame.name, "Zoom in to see them.", facts);
+    if (frame.merged) return fillTooltip(frame.name, "Zoom in to see them.", facts);
     const { id, children } = frame.calls[0];
     const kind = model.kindOf(id);
     if (!model.baseline && !choices.inverted) {
@@ -118,14 +145,17 @@ class Graph {
     }
     const notes = [id ? COLOUR_NAMES[kind] : "", model.images[id]].filter(Boolean);
     const note = kind === "truncated" ? "The outer frames of these stacks are missing." : "";
-    showTooltip(frame.name, note || notes.join(" · "), facts);
+    fillTooltip(model.names[id], note || notes.join(" · "), facts);
   }
 
   /** @param {MouseEvent} event */
   click(event) {
     const group = event.target instanceof Element && event.target.closest("g");
     event.stopPropagation();
-    if (group) this.view.choose({ zoom: zoomOf(frameOf(group)) });
+    // By the second click of a pair, the first has put another frame under the pointer.
+    if (!group || (event.detail > 1 && !this.isTouched)) return;
+    if (this.isTouched && !group.classList.contains("cursor")) this.pointAt(frameOf(group));
+    else this.view.choose({ zoom: zoomOf(frameOf(group)) });
   }
 }
 

@@ -30,26 +30,16 @@ function bindGraphKeys(graph) {
     Backspace: (_, zoomed) => zoomTo(zoomOf(zoomed).slice(0, -1)),
     Escape: () => zoomTo([]),
   };
-  /** @param {Frame} frame */
-  const pointAt = (frame) => {
-    const group = graph.drawn.get(frame);
-    if (!group) return;
-    container.querySelector(".cursor")?.classList.remove("cursor");
-    group.classList.add("cursor");
-    group.scrollIntoView({ block: "nearest" });
-    graph.describe(frame);
-    const { left, bottom } = group.getBoundingClientRect();
-    placeTooltip({ clientX: left, clientY: bottom });
-  };
-
-  container.addEventListener("keydown", (event) => {
+  addEventListener("keydown", (event) => {
+    if (event.target !== container && event.target !== document.body) return;
     const move = moves[event.key];
     if (!move || event.altKey || !graph.frames || !graph.drawn.size) return;
     event.preventDefault();
+    container.focus({ preventScroll: true });
     const { zoomed } = graph.frames;
     const cursor = /** @type {SVGGElement | null} */ (container.querySelector(".cursor"));
     const frame = cursor ? frameOf(cursor) : zoomed;
-    pointAt(move(frame, zoomed) ?? frame);
+    graph.pointAt(move(frame, zoomed) ?? frame);
   });
   container.addEventListener("blur", hideTooltip);
 }

@@ -36,6 +36,7 @@ function start(model) {
   new FunctionTable(view);
   new Bars(view);
   bindGraphKeys(new Graph(view));
+  bindAddress(view);
   addEventListener("pointermove", placeTooltip);
 }
 

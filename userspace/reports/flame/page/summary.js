@@ -97,7 +97,7 @@ function drawLegend({ baseline, languages }) {
 
 /** @param {View} view */
 function drawSelection(view) {
-  const { model, tallies, match } = view;
+  const { model, tallies, match, found } = view;
   const { range, group, picked, side } = view.choices;
   const { all } = tallies[side];
   const { edges } = model.result;
@@ -114,10 +114,19 @@ function drawSelection(view) {
   refill(byId("chips"), chips);
   byId("selection").textContent =
     `${plural(all.count, "sample")} · ${formatWeight(model, all.weight)} ${weightTitle(model)}`;
-  const matched = match && tallies[side].weightOf(match.stacks);
-  byId("matched").textContent = matched
-    ? `${formatShare(matched, all.weight)} matched`
-    : match
-      ? "No match"
-      : "";
+  byId("matched").textContent = found ? describeMatch(view, found, "matched") : "";
+  byId("picked").textContent = match && picked !== null ? describeMatch(view, match, "in it") : "";
+}
+
+/**
+ * @param {View} view
+ * @param {Match} match
+ * @param {string} words
+ */
+function describeMatch({ model, tallies }, match, words) {
+  if (match.isBadPattern) return "No match, and not a valid pattern";
+  const weights = tallies.map((tally) => tally.weightOf(match.stacks));
+  if (!sum(weights)) return "No match";
+  const [after, before] = tallies.map(({ all }, side) => formatShare(weights[side], all.weight));
+  return model.baseline ? `${before} ${words} before, ${after} after` : `${after} ${words}`;
 }

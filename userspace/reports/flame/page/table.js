@@ -2,6 +2,7 @@
 // The sortable table of functions.
 
 const FIRST_ROWS = 15;
+const COLUMNS = 6;
 
 /**
  * @typedef {object} Column
@@ -22,13 +23,11 @@ class FunctionTable {
     this.shown = FIRST_ROWS;
     const figures = view.model.baseline ? this.changeColumns() : this.shareColumns();
     this.columns = [...this.nameColumns(), ...figures];
-    this.sorted = figures[view.model.baseline ? 2 : 0];
-    this.descending = true;
     view.watch(
       ["range", "group"],
       () => (this.sums = view.tallies.map((tally) => tally.byFunction())),
     );
-    view.watch(["range", "group", "search"], () => this.sort());
+    view.watch(["range", "group", "search", "sorted", "ascending"], () => this.sort());
     view.watch(["picked"], () => this.draw());
     byId("table-more").addEventListener("click", () => {
       this.shown *= 4;
@@ -48,14 +47,19 @@ class FunctionTable {
         "pick",
         () => view.choose({ picked: chosen ? null : id }),
         swatch,
-        names[id],
+        shortName(names[id]),
       );
       setPressed(made, chosen);
       made.title = names[id];
       return [made];
     };
     return [
-      { title: "Function", type: "name", key: (id) => names[id].toLowerCase(), cell: name },
+      {
+        title: "Function",
+        type: "name",
+        key: (id) => shortName(names[id]).toLowerCase(),
+        cell: name,
+      },
       {
         title: "Image",
         type: "image",
@@ -109,7 +113,11 @@ class FunctionTable {
     const change = (title, part) => ({
       title,
       type: "number",
-      key: (id) => Math.abs(compare(id, part).difference),
+      // First the largest changes, then the largest drops.
+      key: (id) => {
+        const { difference } = compare(id, part);
+        return view.choices.ascending ? difference : Math.abs(difference);
+      },
       cell: (id) => [compare(id, part).label()],
     });
     return [
@@ -121,31 +129,30 @@ class FunctionTable {
   }
 
   sort() {
-    const { model, found } = this.view;
+    const { model, found, choices } = this.view;
     /** @param {number} id */
     const listed = (id) =>
       model.kinds[id] < KINDS.indexOf("process") &&
-      (!found || found[id]) &&
+      (!found || found.functions[id]) &&
       this.sums.some(({ total }) => total.counts[id]);
     const rows = [...model.names.keys()]
       .filter(listed)
-      .map((id) => ({ id, key: this.sorted.key(id) }));
-    const sign = this.descending ? -1 : 1;
+      .map((id) => ({ id, key: this.columns[choices.sorted].key(id) }));
+    const sign = choices.ascending ? 1 : -1;
     rows.sort((left, right) => sign * (+(left.key > right.key) - +(left.key < right.key)));
     this.ids = rows.map((row) => row.id);
     this.draw();
   }
 
-  /** @param {Column} column */
-  heading(column) {
-    const sortBy = () => {
-      this.descending = column === this.sorted ? !this.descending : column.type === "number";
-      this.sorted = column;
-      this.sort();
-    };
-    const cell = element("th", column.type, button("", sortBy, column.title));
-    if (column === this.sorted)
-      cell.setAttribute("aria-sort", this.descending ? "descending" : "ascending");
+  /** @param {number} sorted */
+  heading(sorted) {
+    const { type, title } = this.columns[sorted];
+    const { choices } = this.view;
+    const isSorted = sorted === choices.sorted;
+    const ascending = isSorted ? !choices.ascending : type !== "number";
+    const sortBy = () => this.view.choose({ sorted, ascending });
+    const cell = element("th", type, button("", sortBy, title));
+    if (isSorted) cell.setAttribute("aria-sort", choices.ascending ? "ascending" : "descending");
     return cell;
   }
 
@@ -156,7 +163,7 @@ class FunctionTable {
       element("tr", "", ...this.columns.map(({ type, cell }) => element("td", type, ...cell(id))));
     refill(
       byId("table-head"),
-      this.columns.map((column) => this.heading(column)),
+      this.columns.map((_, index) => this.heading(index)),
     );
     refill(byId("table-body"), this.ids.slice(0, this.shown).map(row));
     byId("table-more").hidden = this.ids.length <= this.shown;

@@ -2,6 +2,7 @@
 // The event over time, stacked by the kind of the running code.
 
 const DAY = 86400000;
+const TICK_PIXELS = 90;
 const TICK_SECONDS = [0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10800, 21600];
 
 class Timeline {
@@ -12,6 +13,7 @@ class Timeline {
     /** @type {Amounts} Of each step. */
     this.totals = new Amounts(0);
     this.drawAxis();
+    addEventListener("resize", () => this.drawAxis());
     view.watch(["group", "search", "picked"], () => this.draw());
   }
 
@@ -79,16 +81,19 @@ class Timeline {
     const [since, offset] = result.edges[0];
     const step = result.edges[1][0] - since;
     const span = steps * step;
-    const seconds = TICK_SECONDS.find((length) => length * 8000 >= span);
-    const stride = seconds ? 1000 * seconds : DAY * Math.ceil(span / DAY / 8);
+    const axis = byId("timeline-axis");
+    const most = Math.min(Math.max(axis.clientWidth / TICK_PIXELS, 1), 8);
+    const seconds = TICK_SECONDS.find((length) => length * 1000 * most >= span);
+    const stride = seconds ? 1000 * seconds : DAY * Math.ceil(span / DAY / most);
     const first = Math.ceil((since + offset) / stride) * stride - offset;
+    axis.replaceChildren();
     for (let time = first; time < since + 0.95 * span; time += stride) {
       const [, zoneOffset, zone] = result.edges[Math.floor((time - since) / step)];
       const { day, clock, tenths } = splitTime([time, zoneOffset, zone]);
       const short = stride < 1000 ? tenths : stride < 60000 ? clock : clock.slice(0, 5);
       const tick = element("span", "", span > DAY ? `${day.slice(5)} ${short}` : short);
       tick.style.left = `${(100 * (time - since)) / span}%`;
-      byId("timeline-axis").append(tick);
+      axis.append(tick);
     }
   }
 
@@ -98,10 +103,10 @@ class Timeline {
     const { edges, recorded } = model.result;
     const span = formatSpan(edges[since], edges[until]);
     const milliseconds = sum(recorded.slice(since, until));
-    if (!milliseconds) return showTooltip(span, "Not recorded.", []);
+    if (!milliseconds) return fillTooltip(span, "Not recorded.", []);
     const { weights, counts } = this.totals;
     const rate = this.rate(sum([...weights.subarray(since, until)]), milliseconds);
-    showTooltip(span, "", [
+    fillTooltip(span, "", [
       ["Average", this.formatRate(rate)],
       ["Samples", WHOLE.format(sum([...counts.subarray(since, until)]))],
     ]);

@@ -4,11 +4,12 @@
 /** @typedef {[label: string, value: string]} Fact */
 
 /**
+ * It shows once it is placed: a page that scrolls under a still pointer brings none up.
  * @param {string} title
  * @param {string} note
  * @param {Fact[]} facts
  */
-function showTooltip(title, note, facts) {
+function fillTooltip(title, note, facts) {
   const rows = facts.flatMap(([label, value]) => [
     element("dt", "", label),
     element("dd", "", value),
@@ -19,13 +20,14 @@ function showTooltip(title, note, facts) {
     element("p", "", note),
     element("dl", "", ...rows),
   );
-  tooltip.hidden = false;
+  tooltip.hidden = true;
 }
 
 /** @param {{clientX: number, clientY: number}} point */
 function placeTooltip({ clientX, clientY }) {
   const tooltip = byId("tooltip");
-  if (tooltip.hidden) return;
+  if (!tooltip.hasChildNodes()) return;
+  tooltip.hidden = false;
   const gap = 14;
   const { offsetWidth: width, offsetHeight: height } = tooltip;
   const left = Math.min(clientX + gap, document.documentElement.clientWidth - width - gap);
@@ -35,6 +37,7 @@ function placeTooltip({ clientX, clientY }) {
 
 function hideTooltip() {
   byId("tooltip").hidden = true;
+  byId("tooltip").replaceChildren();
 }
 
 /**

@@ -10,6 +10,9 @@
  * @property {boolean} inverted
  * @property {number[]} zoom
  * @property {number} side The tally that sets the graph's widths.
+ * @property {number} sorted The table's column.
+ * @property {boolean} ascending
+ * @property {number} tab The grouping that the bars compare, among those offered.
  */
 
 class View {
@@ -17,7 +20,7 @@ class View {
   constructor(model) {
     this.model = model;
     /** @type {Choices} */
-    this.choices = {
+    this.defaults = {
       range: null,
       group: null,
       search: "",
@@ -25,19 +28,31 @@ class View {
       inverted: false,
       zoom: [],
       side: model.result.rows ? 0 : 1,
+      sorted: model.baseline ? 4 : 2,
+      ascending: false,
+      tab: 0,
     };
+    this.choices = this.defaults;
+    /** @type {(changes: Partial<Choices>) => void} */
+    this.afterChoice = () => {};
     /** @type {{keys: (keyof Choices)[], draw: () => void}[]} */
     this.watchers = [];
     /** The result's, then the baseline's if there is one. */
     this.tallies = model.sides.map((side) => new Tally(model, side));
-    /** @type {Uint8Array | null} The functions that the search found. */
+    this.tree = topDownTree(model, this.tallies);
+    /** @type {Match | null} What the search found. */
     this.found = null;
-    /** @type {Match | null} */
+    /** @type {Match | null} What is highlighted. */
     this.match = null;
     this.watch(["range", "group"], () => this.count());
-    this.watch(["search"], () => {
-      this.found = this.choices.search ? findFunctions(model, this.choices.search) : null;
+    this.watch(["range", "group", "inverted"], () => {
+      this.tree = (this.choices.inverted ? invertedTree : topDownTree)(model, this.tallies);
     });
+    this.watch(["range", "group", "inverted", "zoom", "side"], () => {
+      const { zoom, side } = this.choices;
+      if (!followZoom(this.tree, zoom, side)) this.choices.zoom = [];
+    });
+    this.watch(["search"], () => (this.found = search(model, this.choices.search.trim())));
     this.watch(["search", "picked"], () => this.highlight());
   }
 
@@ -57,6 +72,11 @@ class View {
     this.choices = { ...old, ...changes };
     for (const { keys, draw } of this.watchers)
       if (keys.some((key) => old[key] !== this.choices[key])) draw();
+    this.afterChoice(changes);
+  }
+
+  turnOver() {
+    this.choose({ inverted: !this.choices.inverted, zoom: turnedZoom(this) });
   }
 
   count() {
@@ -66,8 +86,7 @@ class View {
 
   highlight() {
     const { model, choices } = this;
-    const functions =
-      choices.picked === null ? this.found : model.kinds.map((_, id) => +(id === choices.picked));
-    this.match = functions && matchStacks(model, functions);
+    if (choices.picked === null) this.match = this.found;
+    else this.match = matchStacks(model, (id) => id === choices.picked);
   }
 }
