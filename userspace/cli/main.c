@@ -60,7 +60,7 @@ int main(int argc, char **argv)
 {
 	AUTO(memory_release) struct argp_option *options = list_commands();
 	const struct argp argp = { options, parse_option, "COMMAND [ARGUMENT...]",
-				   "Record what a machine's CPUs do, and ask about it later."
+				   "Record what a machine does, and ask about it later."
 				   "\vExample:\n  stacklog top --at 02:47 --for 2m\n\n"
 				   "Each command has a --help of its own." };
 	struct invocation invocation = { 0 };

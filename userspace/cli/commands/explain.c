@@ -58,10 +58,8 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
 	.doc = "Say what was unusual in a window, against the time before it: which process and "
-	       "which "
-	       "call path gained CPU, waiting or memory, and what started or stopped. Without a "
-	       "time, the "
-	       "window is the newest 5 minutes."
+	       "which call path gained CPU, waiting or memory, and what started or stopped. Unlike "
+	       "other commands, it looks by default at all three, in the newest 5 minutes."
 	       "\vExamples:\n"
 	       "  stacklog explain --at 02:47\n"
 	       "  stacklog explain --since 10m --unit api",
