@@ -379,6 +379,23 @@ static void a_damaged_segment_is_left_as_it_is(void **state)
 	assert_int_equal(thin(path, 0), THINNER_DONE);
 }
 
+static void a_segment_whose_late_names_cannot_be_read_is_left_as_it_is(void **state)
+{
+	AUTO(scratch_release) char *path = scratch_create();
+
+	copy_store("tests/golden/store-v1", path);
+
+	AUTO(globfree) glob_t names = find_files(path, "*.names");
+	AUTO(fd_release) int fd = open(names.gl_pathv[0], O_RDWR);
+	uint64_t named = samples_with(path, ";generated_loop@");
+
+	flip_byte(fd, lseek(fd, -1, SEEK_END));
+	thin(path, 0);
+	thin(path, 1);
+	flip_byte(fd, lseek(fd, -1, SEEK_END));
+	assert_int_equal(samples_with(path, ";generated_loop@"), named);
+}
+
 static void a_segment_that_expires_meanwhile_stays_gone(void **state)
 {
 	AUTO(scratch_release) char *path = scratch_create();
@@ -615,6 +632,7 @@ int main(void)
 		cmocka_unit_test(the_store_is_whole_after_every_step),
 		cmocka_unit_test(a_write_that_fails_anywhere_leaves_the_original),
 		cmocka_unit_test(a_damaged_segment_is_left_as_it_is),
+		cmocka_unit_test(a_segment_whose_late_names_cannot_be_read_is_left_as_it_is),
 		cmocka_unit_test(a_segment_that_expires_meanwhile_stays_gone),
 		cmocka_unit_test(a_follower_goes_on_from_any_place_and_gives_nothing_twice),
 		cmocka_unit_test(the_size_limit_thins_first_and_spares_the_newest_day),

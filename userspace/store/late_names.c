@@ -184,11 +184,12 @@ static bool visit_file(const struct catalog *catalog, const struct store_file *f
 	return is_sound;
 }
 
-void late_names_visit(const struct catalog *catalog, uint64_t process, struct window window,
+bool late_names_visit(const struct catalog *catalog, uint64_t process, struct window window,
 		      void (*visit)(void *context, const struct late_name *name), void *context)
 {
 	const struct store_file *files = catalog->names.items;
 	size_t low = 0;
+	bool is_whole = true;
 
 	for (size_t high = catalog->names.count; low < high;) {
 		size_t middle = low + (high - low) / 2;
@@ -199,9 +200,12 @@ void late_names_visit(const struct catalog *catalog, uint64_t process, struct wi
 			high = middle;
 	}
 	for (; low < catalog->names.count && files[low].process == process; low++) {
-		if (!visit_file(catalog, &files[low],
-				&(struct names_visit){ window, visit, context }))
-			log_note("%s/%s is damaged; some JIT code stays unnamed", catalog->path,
-				 store_file_name(&files[low]).text);
+		if (visit_file(catalog, &files[low],
+			       &(struct names_visit){ window, visit, context }))
+			continue;
+		log_note("%s/%s is damaged; some JIT code stays unnamed", catalog->path,
+			 store_file_name(&files[low]).text);
+		is_whole = false;
 	}
+	return is_whole;
 }

@@ -29,6 +29,9 @@ struct error *name_queue_write(struct name_queue *queue, const struct catalog *c
 			       uint64_t sequence, uint64_t *bytes);
 void name_queue_release(struct name_queue *queue);
 
-/* Visits the names of @process that may meet @window, oldest first. Damage is noted on stderr. */
-void late_names_visit(const struct catalog *catalog, uint64_t process, struct window window,
+/*
+ * Visits the names of @process that may meet @window, oldest first. Returns whether all could be
+ * read. Damage is noted on stderr.
+ */
+bool late_names_visit(const struct catalog *catalog, uint64_t process, struct window window,
 		      void (*visit)(void *context, const struct late_name *name), void *context);

@@ -25,6 +25,7 @@ struct renamed_stack {
 
 struct renamer {
 	struct profile *profile;
+	size_t most_bytes;
 	ARRAY(struct unnamed_frame) unnamed;
 	ARRAY(struct naming) namings; /* The first is the end of every list. */
 	uint32_t *newest_namings;     /* By frame. */
@@ -65,6 +66,12 @@ static void add_naming(struct renamer *renamer, const struct unnamed_frame *unna
 	array_push(&renamer->namings, naming);
 }
 
+static bool has_room(const struct renamer *renamer)
+{
+	return profile_memory(renamer->profile) + renamer->namings.count * sizeof(struct naming) <=
+	       renamer->most_bytes;
+}
+
 static void match_name(void *context, const struct late_name *name)
 {
 	struct renamer *renamer = context;
@@ -81,7 +88,7 @@ static void match_name(void *context, const struct late_name *name)
 			high = middle;
 	}
 	for (; low < renamer->unnamed.count && unnamed[low].process == name->process &&
-	       unnamed[low].address - name->address < name->size;
+	       unnamed[low].address - name->address < name->size && has_room(renamer);
 	     low++)
 		add_naming(renamer, &unnamed[low], name);
 }
@@ -102,30 +109,44 @@ static void find_unnamed(struct renamer *renamer)
 	array_sort(&renamer->unnamed, compare_unnamed);
 }
 
-struct renamer *renamer_create(const struct catalog *catalog, struct profile *profile,
-			       struct window window)
+bool renamer_create_within(const struct catalog *catalog, struct profile *profile,
+			   struct window window, size_t most_bytes, struct renamer **out)
 {
 	if (!catalog->names.count)
-		return NULL;
+		return true;
 
 	AUTO(renamer_release) struct renamer *renamer = memory_allocate(1, sizeof(*renamer));
 	uint64_t process = 0;
+	bool is_whole = true;
 
 	renamer->profile = profile;
+	renamer->most_bytes = most_bytes;
 	renamer->newest_namings = memory_allocate(profile->frames.count, sizeof(uint32_t));
 	array_push(&renamer->namings, (struct naming){ 0 });
 	find_unnamed(renamer);
 	array_for_each(unnamed, &renamer->unnamed) {
 		if (unnamed->process != process)
-			late_names_visit(catalog, unnamed->process, window, match_name, renamer);
+			is_whole &= late_names_visit(catalog, unnamed->process, window, match_name,
+						     renamer);
 		process = unnamed->process;
 	}
+	is_whole &= has_room(renamer);
 	if (renamer->namings.count == 1)
-		return NULL;
+		return is_whole;
 	renamer->stacks = memory_allocate(profile->stacks.count, sizeof(*renamer->stacks));
 	for (uint32_t root = 0; root < STACK_ROOTS; root++)
 		renamer->stacks[root] = (struct renamed_stack){ WINDOW_ALL, root };
-	return TAKE(renamer);
+	*out = TAKE(renamer);
+	return is_whole;
+}
+
+struct renamer *renamer_create(const struct catalog *catalog, struct profile *profile,
+			       struct window window)
+{
+	struct renamer *renamer = NULL;
+
+	renamer_create_within(catalog, profile, window, SIZE_MAX, &renamer);
+	return renamer;
 }
 
 void renamer_destroy(struct renamer *renamer)

@@ -10,6 +10,12 @@ struct renamer;
 /* NULL if no late name in @window fits a frame of @profile, which must outlive it. */
 struct renamer *renamer_create(const struct catalog *catalog, struct profile *profile,
 			       struct window window);
+/*
+ * Likewise, while it and @profile stay within @most_bytes. Returns whether every name was read and
+ * had room.
+ */
+bool renamer_create_within(const struct catalog *catalog, struct profile *profile,
+			   struct window window, size_t most_bytes, struct renamer **out);
 void renamer_destroy(struct renamer *renamer);
 DEFINE_RELEASE(renamer, renamer_destroy)
 

@@ -19,6 +19,8 @@
 
 /* The agent ends its own segments well below this. An import can be of any size. */
 #define MOST_DICTIONARY_BYTES (16 << 20)
+/* Late names and folded stacks add to it. */
+#define MOST_GROWN_BYTES (2 * (size_t)MOST_DICTIONARY_BYTES)
 #define LAST_MS_OF_MINUTE 59999
 
 struct thinner {
@@ -106,7 +108,10 @@ static struct error *end_dictionary(struct thinner *thinner)
 	struct error *err = catalog_list(thinner->catalog);
 	if (err)
 		return err;
-	thinner->renamer = renamer_create(thinner->catalog, segment->profile, segment->span);
+	/* A name that is not applied now never can be, since addresses are dropped. */
+	thinner->is_declined =
+		!renamer_create_within(thinner->catalog, segment->profile, segment->span,
+				       MOST_GROWN_BYTES, &thinner->renamer);
 	thinner->folder = stack_folder_create(segment->profile);
 	return NULL;
 }
@@ -289,6 +294,8 @@ static struct error *advance(struct thinner *thinner)
 		thinner->next_block = 0;
 		thinner->pass++;
 	}
+	if (segment->profile && profile_memory(segment->profile) > MOST_GROWN_BYTES)
+		thinner->is_declined = true;
 	if (!err && thinner->bytes.size)
 		err = io_write_all(thinner->fd, thinner->bytes.bytes, thinner->bytes.size);
 	thinner->bytes.size = 0;
