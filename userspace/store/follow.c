@@ -169,6 +169,7 @@ static struct error *catch_up(struct store_follower *follower)
 {
 	struct segment *segment = &follower->segment;
 	struct window unread = { 0 };
+	bool has_unread = false;
 
 	struct error *err = segment_index(segment);
 	if (err)
@@ -179,10 +180,12 @@ static struct error *catch_up(struct store_follower *follower)
 	if (follower->manifest.stream.is_thinned && follower->position.offset)
 		find_bookmark(follower);
 	array_for_each(block, &segment->blocks) {
-		if (is_unread(follower, block))
-			window_extend(&unread, block->header.span);
+		if (!is_unread(follower, block))
+			continue;
+		window_extend(&unread, block->header.span);
+		has_unread = true;
 	}
-	if (unread.since_ms == unread.until_ms)
+	if (!has_unread)
 		return NULL;
 	segment_load_dictionary(segment, block_end(segment_last_data(segment)));
 	renamer_destroy(follower->renamer);
