@@ -66,7 +66,10 @@ __noinline int sample_send(struct scratch *scratch)
 	if (scratch->announcement_lost || words > SAMPLE_WORDS ||
 	    bpf_ringbuf_output(&ring, &walk->sample, sizeof(walk->sample) + words * sizeof(__u64),
 			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP)) {
-		__sync_fetch_and_add(&shared.lost_ring_full, 1);
+		if (walk->sample.event == RECORD_EVENT_CPU)
+			__sync_fetch_and_add(&shared.lost.samples, 1);
+		else
+			__sync_fetch_and_add(&shared.lost.others, 1);
 		return false;
 	}
 	return true;

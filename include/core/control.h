@@ -29,6 +29,12 @@ struct sampler_settings {
 	__u32 loaded_runtimes; /* Those of them whose steps this load of the program has. */
 };
 
+/* Records that found the ring full. */
+struct ring_losses {
+	__u64 samples;
+	__u64 others; /* Of waits and growth. */
+};
+
 struct sampler_state {
 	/*
 	 * The agent raises this after it withdraws a table and before it reuses the space. A walk
@@ -42,7 +48,7 @@ struct sampler_state {
 	__u64 pid_namespace;
 	__u64 mount_namespace;
 	__u64 pid_level;
-	__u64 lost_ring_full;
+	struct ring_losses lost;
 };
 
 enum file_state {

@@ -124,6 +124,13 @@ def test_20000_idle_threads_are_all_there_and_take_little_room(waiter, backgroun
     assert status["bytes"] < 20000 * 50
 
 
+def test_waits_alone_never_fill_a_segment(waiter, background, path):
+    process = waiting.start_ready(background, waiter, "scattered", 100, 1500)
+    store = waiting.record_running(path, process.pid, 5)
+    assert len(list(path.glob("*.segment"))) == 1
+    assert len(store.top("--event", "wait", "--by", "tid")["rows"]) == 1501
+
+
 def test_threads_that_have_gone_wait_no_more(waiter, path):
     store = waiting.record(path, waiter, "churn", 3, frequency=100)
     sleeping = seconds_by_reason(store, "--function", "in_sleep")["sleep"]

@@ -194,6 +194,7 @@ static void too_many_events_and_an_unknown_one_are_refused(void **state)
 			  "an event");
 	assert_ok(store_writer_close(writer));
 	assert_int_equal(counts_of(path).counters[LOST_WRITE_FAILED], 1);
+	assert_int_equal(counts_of(path).counters[OTHER_EVENTS_DROPPED], 1);
 }
 
 int main(void)

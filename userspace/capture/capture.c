@@ -24,6 +24,11 @@ enum {
 	LOADING_MS = 4, /* Between looks at a runtime's steps that are being loaded. */
 	/* So that a sampler which outruns us cannot keep the agent from its other work. */
 	RECORDS_PER_DRAIN = 8192,
+	/*
+	 * Frames that a round of visits may add to the profile's tree. Each segment restates every
+	 * wait, so waits that filled one by themselves would go on starting new ones.
+	 */
+	NEW_FRAMES_IN_A_ROUND = 100000,
 	FINISH_FILES_MS = 2000,
 	FINISH_JIT_MS = 1000,
 };
@@ -36,6 +41,8 @@ struct capture {
 	struct events *events;
 	struct visits *visits; /* NULL if waits are not recorded. */
 	struct open_spans spans;
+	uint64_t round_ns;
+	size_t frames_in_round;
 	struct profile *profile;
 	struct name_sources sources;
 	struct backlog *backlog;
@@ -65,6 +72,27 @@ struct error *capture_check_host(const struct capture_settings *settings)
 	return NULL;
 }
 
+static uint32_t name_waiting_stack(struct capture *capture, struct raw_sample raw)
+{
+	const struct side_stack no_scripts = { 0 };
+	size_t known = capture->profile->stacks.count;
+
+	if (raw.visit->time_ns > capture->round_ns) {
+		capture->round_ns = raw.visit->time_ns;
+		capture->frames_in_round = 0;
+	}
+	if (capture->frames_in_round >= NEW_FRAMES_IN_A_ROUND && raw.user_count) {
+		raw.user_count = 0;
+		raw.side = &no_scripts;
+		raw.outcome = UNWIND_TOO_DEEP;
+	}
+
+	uint32_t stack = namer_stack(capture->namer, &raw);
+
+	capture->frames_in_round += capture->profile->stacks.count - known;
+	return stack;
+}
+
 /* One without a process only says that its thread's wait is over. */
 static void deliver_visit(struct capture *capture, const struct raw_sample *raw)
 {
@@ -84,7 +112,7 @@ static void deliver_visit(struct capture *capture, const struct raw_sample *raw)
 	};
 
 	named.thread = namer_thread(capture->namer, record);
-	named.stack = namer_stack(capture->namer, raw);
+	named.stack = name_waiting_stack(capture, *raw);
 	open_spans_visit(&capture->spans, capture->profile, &named);
 }
 
@@ -440,7 +468,10 @@ int64_t capture_finish(struct capture *capture)
 
 void capture_take_counters(struct capture *capture, uint64_t counters[COUNTERS])
 {
-	capture->counters[LOST_RING_FULL] += sampler_take_lost(capture->sampler);
+	struct ring_losses lost = sampler_take_lost(capture->sampler);
+
+	capture->counters[LOST_RING_FULL] += lost.samples;
+	capture->counters[OTHER_EVENTS_DROPPED] += lost.others;
 	memcpy(counters, capture->counters, sizeof(capture->counters));
 	memset(capture->counters, 0, sizeof(capture->counters));
 }

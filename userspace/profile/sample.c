@@ -15,6 +15,7 @@ const char *counter_name(enum counter counter)
 		[JIT_FILES_REFUSED] = "jit_files_refused",
 		[SCRIPT_FRAMES_UNNAMED] = "script_frames_unnamed",
 		[RUNTIMES_UNREADABLE] = "runtimes_unreadable",
+		[OTHER_EVENTS_DROPPED] = "other_events_dropped",
 	};
 
 	return names[counter];

@@ -38,7 +38,8 @@ enum counter {
 	JIT_NAMES_EVICTED,
 	JIT_FILES_REFUSED,
 	SCRIPT_FRAMES_UNNAMED,
-	RUNTIMES_UNREADABLE, /* Processes whose runtime could not be read from their memory. */
+	RUNTIMES_UNREADABLE,  /* Processes whose runtime could not be read from their memory. */
+	OTHER_EVENTS_DROPPED, /* Records of waits and growth. */
 	/* In a slice, 1 if filters left out samples: an empty interval then need not be idle. */
 	FILTERED_ON_EXPORT = 23,
 	COUNTERS = 24,

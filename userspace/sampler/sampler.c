@@ -49,7 +49,7 @@ struct sampler {
 	struct arena_line *arena;
 	size_t arena_lines;
 	size_t memory;
-	uint64_t lost_taken;
+	struct ring_losses lost_taken;
 	sampler_reader *reader;
 	void *context;
 };
@@ -375,13 +375,14 @@ bool sampler_drain(struct sampler *sampler)
 	return ring_buffer__consume(sampler->ring) >= 0;
 }
 
-uint64_t sampler_take_lost(struct sampler *sampler)
+struct ring_losses sampler_take_lost(struct sampler *sampler)
 {
-	uint64_t before = sampler->lost_taken;
+	const struct ring_losses *lost = &sampler->bpf->data_shared->shared.lost;
+	struct ring_losses before = sampler->lost_taken, *now = &sampler->lost_taken;
 
-	sampler->lost_taken = __atomic_load_n(&sampler->bpf->data_shared->shared.lost_ring_full,
-					      __ATOMIC_RELAXED);
-	return sampler->lost_taken - before;
+	now->samples = __atomic_load_n(&lost->samples, __ATOMIC_RELAXED);
+	now->others = __atomic_load_n(&lost->others, __ATOMIC_RELAXED);
+	return (struct ring_losses){ now->samples - before.samples, now->others - before.others };
 }
 
 size_t sampler_memory(const struct sampler *sampler)

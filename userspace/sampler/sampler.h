@@ -40,7 +40,7 @@ int sampler_ring_fd(const struct sampler *sampler);
 /* Returns whether the ring was emptied, and the reader did not stop first. */
 bool sampler_drain(struct sampler *sampler);
 /* Samples that did not fit into the ring since the last call. */
-uint64_t sampler_take_lost(struct sampler *sampler);
+struct ring_losses sampler_take_lost(struct sampler *sampler);
 /* The kernel memory that the maps hold. */
 size_t sampler_memory(const struct sampler *sampler);
 

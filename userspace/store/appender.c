@@ -70,7 +70,8 @@ static void count_removed(struct appender *appender, const struct ledger *found)
 		interval.counters[counter] =
 			written->counters[counter] -
 			MIN(left->counters[counter], written->counters[counter]);
-	sample_block_keep_loss(&appender->unwritten, &interval, written->samples - left->samples);
+	sample_block_keep_loss(&appender->unwritten, &interval, written->samples - left->samples,
+			       0);
 	appender->lost += written->samples - left->samples;
 }
 
@@ -248,7 +249,8 @@ static struct error *store_samples(struct appender *appender, struct encoded_flu
 	appender->lost += flush->samples;
 	for (size_t i = 0, count = flush->records.intervals.count; i < count; i++)
 		sample_block_keep_loss(&appender->unwritten, &flush->records.intervals.items[i],
-				       i + 1 == count ? flush->samples : 0);
+				       i + 1 == count ? flush->samples : 0,
+				       i + 1 == count ? flush->others : 0);
 	return err;
 }
 

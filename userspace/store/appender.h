@@ -19,6 +19,7 @@ struct encoded_flush {
 	struct manifest opening; /* Without its ledger. */
 	struct buffer blocks;
 	uint64_t samples;            /* Of event 0, in the blocks. */
+	uint64_t others;             /* Records of the other events. */
 	struct sample_block records; /* Only the intervals. */
 	struct name_queue names;
 	uint64_t dropped;      /* Samples that the intervals already count as not written. */

@@ -64,7 +64,7 @@ void interval_merge(struct interval *interval, const struct interval *later)
 }
 
 void sample_block_keep_loss(struct sample_block *records, const struct interval *interval,
-			    uint64_t samples)
+			    uint64_t samples, uint64_t others)
 {
 	array_push(&records->intervals, *interval);
 
@@ -72,6 +72,7 @@ void sample_block_keep_loss(struct sample_block *records, const struct interval 
 	size_t count = records->intervals.count;
 
 	intervals[count - 1].counters[LOST_WRITE_FAILED] += samples;
+	intervals[count - 1].counters[OTHER_EVENTS_DROPPED] += others;
 	if (count < MOST_LOST_INTERVALS)
 		return;
 	for (size_t i = 0; i < count / 2; i++) {

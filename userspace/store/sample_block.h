@@ -34,7 +34,7 @@ bool sample_block_get_intervals(struct block_body *body, struct window span,
 
 /* Adds @interval, with @samples as not written. A long outage is kept more and more coarsely. */
 void sample_block_keep_loss(struct sample_block *records, const struct interval *interval,
-			    uint64_t samples);
+			    uint64_t samples, uint64_t others);
 
 /* Adds @later to @interval, which then reaches over both. */
 void interval_merge(struct interval *interval, const struct interval *later);

@@ -181,6 +181,15 @@ static uint64_t pending_count(const struct store_writer *writer)
 	return count;
 }
 
+static uint64_t pending_others(const struct store_writer *writer)
+{
+	uint64_t count = writer->spans.closed.count;
+
+	array_for_each(sample, &writer->pending.samples)
+		count += sample->event ? sample->count : 0;
+	return count;
+}
+
 static struct error *encode_spans(struct store_writer *writer, struct buffer *out)
 {
 	const struct interval *last =
@@ -207,6 +216,7 @@ static struct encoded_flush *encode_pending(struct store_writer *writer)
 					 .tag = writer->encoder.tag,
 					 .opening = writer->opening,
 					 .samples = pending_count(writer),
+					 .others = pending_others(writer),
 					 .names = writer->names,
 					 .dropped = writer->dropped };
 	flush->failure = segment_encoder_add(&writer->encoder, &writer->pending, &flush->blocks)
@@ -226,7 +236,7 @@ static void drop_pending(struct store_writer *writer, const struct interval *int
 {
 	uint64_t count = pending_count(writer);
 
-	sample_block_keep_loss(&writer->pending, interval, count);
+	sample_block_keep_loss(&writer->pending, interval, count, pending_others(writer));
 	writer->dropped += count;
 	writer->pending.samples.count = writer->spans.closed.count = 0;
 	if (segment_is_due(writer))

@@ -187,6 +187,45 @@ static void pool(void)
 	sleep_to_end();
 }
 
+static void take_path(unsigned seed, int depth);
+
+static STEP void turn_left(unsigned seed, int depth)
+{
+	take_path(seed, depth);
+	sink++;
+}
+
+static STEP void turn_right(unsigned seed, int depth)
+{
+	take_path(seed, depth);
+	sink--;
+}
+
+static STEP void take_path(unsigned seed, int depth)
+{
+	if (!depth)
+		idle(NULL);
+	else if (rand_r(&seed) & 64)
+		turn_left(seed, depth - 1);
+	else
+		turn_right(seed, depth - 1);
+	sink++;
+}
+
+static void *wander(void *unused)
+{
+	take_path(pthread_self() >> 12, 450);
+	return NULL;
+}
+
+/* No two of its threads wait under the same deep stack. */
+static void scattered(void)
+{
+	for (; count; count--)
+		start(wander, NULL, 0);
+	pool();
+}
+
 static void churn(void)
 {
 	while (now() < end)
@@ -231,9 +270,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { { "five", five },   { "in_step", in_step },    { "flicker", flicker },
-		      { "pool", pool },   { "switches", switches },  { "churn", churn },
-		      { "stuck", stuck }, { "paged_out", paged_out } };
+	} modes[] = { { "five", five },   { "in_step", in_step },     { "flicker", flicker },
+		      { "pool", pool },   { "switches", switches },   { "churn", churn },
+		      { "stuck", stuck }, { "paged_out", paged_out }, { "scattered", scattered } };
 
 	if (argc < 3 || pipe(there) || pipe(back) || socketpair(AF_UNIX, SOCK_STREAM, 0, sockets))
 		return 2;
