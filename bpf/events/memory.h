@@ -13,8 +13,8 @@
 /* A CPU's step doubles with each run of samples past a burst, and halves again as time passes. */
 #define LEAST_GROWTH_STEP (256 << 10)
 #define GROWTH_STEP_DOUBLINGS 6
-#define GROWTH_BURST_SAMPLES 192
-#define GROWTH_SAMPLES_PER_DOUBLING 64
+#define GROWTH_BURST_SAMPLES 1536
+#define GROWTH_SAMPLES_PER_DOUBLING 512
 #define GROWTH_SAMPLE_NS 100000000ull
 
 enum {

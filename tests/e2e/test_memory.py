@@ -86,8 +86,10 @@ def test_a_process_that_is_killed_has_its_last_growth_stored(grow, background, t
 
 
 def test_fast_growth_takes_few_samples(grow, record):
-    """At the least step, 20 processes of 100 MiB would take 8,000."""
-    store = record("sh", "-c", f"for i in $(seq 20); do {grow} shares; done", flags=GROWTH)
+    """At the least step, 40 processes of 100 MiB would take 16,000. A CPU's pace allows 4,010,
+    and 10 more for each second."""
+    store = record("taskset", "-c", max(os.sched_getaffinity(0)), "sh", "-c",
+                   f"for i in $(seq 40); do {grow} shares; done", flags=GROWTH)
     top = store.top("--event", "memory")
-    assert top["samples"] < 700 * min(os.cpu_count(), 8)
-    assert 0.85 * 2000 < top["bytes"] / MIB < 2100
+    assert top["samples"] < 4200 + 10 * top["recorded_seconds"]
+    assert 0.85 * 4000 < top["bytes"] / MIB < 4200
