@@ -35,10 +35,8 @@ def places(stack):
     return found
 
 
-def own_view(ruby, mode, seconds, directory):
-    output = support.run(*ruby, SCRIPT, mode, seconds, directory / "out").stdout
-    for line in output.splitlines():
-        yield line.split("\t")
+def fields_of(output):
+    return [line.split("\t") for line in output.splitlines()]
 
 
 def pair_up(fields):
@@ -90,7 +88,8 @@ def test_stacks_are_whole_and_named(stacks):
 
 
 def test_no_stack_is_impossible(stacks, ruby, tmp_path):
-    possible = {tuple(pair_up(fields)) for fields in own_view(ruby[:1], "calls", 0, tmp_path)}
+    traced = support.run(ruby[0], SCRIPT, "calls", 0, tmp_path / "out").stdout
+    possible = {tuple(pair_up(fields)) for fields in fields_of(traced)}
     working = stacks.holding("RDoc::RDoc#document (rdoc.rb)")
     unseen = collections.Counter()
     for stack in working:
@@ -103,19 +102,27 @@ def test_no_stack_is_impossible(stacks, ruby, tmp_path):
     assert not unseen, "\n".join(map(str, unseen.most_common(40)))
 
 
-@pytest.mark.parametrize("ruby", [[]], ids=["plain"], indirect=True)
-def test_the_hottest_methods_take_the_time_that_ruby_finds(stacks, ruby, tmp_path):
+def is_the_oracles(stack):
+    """Its ticker, or its handler, which is a second block of the script."""
+    return places(stack).count(("block in <main>", SCRIPT.name)) != 1 or any(
+        label == "fork" for label, _ in places(stack))
+
+
+def test_the_hottest_methods_take_the_time_that_ruby_finds(tmp_path):
     """Ruby takes a signal late, often in a callee, so the times compared include callees. With
     YJIT it may be in a caller. Each has over 100 samples, so a half is over four deviations."""
     own, ours, theirs = (collections.Counter() for _ in range(3))
-    # How much of the loading is over within the first second depends on the machine.
-    stacks = stacks.where(lambda stack: LOADING not in places(stack))
+    # Both watch one run, since the methods in which the collector strikes differ between runs.
+    store = support.record(tmp_path / "store", rubies.interpreter(rubies.DEBIAN), SCRIPT, "samples",
+                           SECONDS, tmp_path / "out", frequency=999)
+    stacks = store.folded().where(
+        lambda stack: LOADING not in places(stack) and not is_the_oracles(stack))
     for stack in stacks:
         in_ruby = [place for frame, place in zip(rubies.ruby_frames(stack), places(stack))
                    if frame.endswith(".rb)")]
         own.update(dict.fromkeys(in_ruby[-1:], stack.count))
         ours.update(dict.fromkeys(in_ruby, stack.count / stacks.samples))
-    samples = [sample for sample in own_view(ruby, "samples", SECONDS, tmp_path)
+    samples = [sample for sample in fields_of(store.recording.stdout)
                if LOADING not in pair_up(sample[1:])]
     total = sum(int(count) for count, *_ in samples)
     for count, *fields in samples:

@@ -156,6 +156,14 @@ def test_an_unknown_runtime_is_refused_with_those_that_there_are(tmp_path):
     assert "'cobol'" in refusal and all(name in refusal for name in RUNTIMES)
 
 
+# A turn is measured in CPU time, so that a process which was slow to start still reaches its script.
+RUN_UNTIL_TICK = """run() {
+    kill -CONT $1
+    until [ $(cut -d ' ' -f 14 /proc/$1/stat) -ge $2 ]; do sleep 0.03; done
+    kill -STOP $1
+}"""
+
+
 @pytest.mark.matrix
 @every_runtime
 def test_200_processes_stay_inside_the_budget(name, commands, background, tmp_path):
@@ -163,8 +171,8 @@ def test_200_processes_stay_inside_the_budget(name, commands, background, tmp_pa
     one = shell_words(*commands[name], 1000)
     store = start_recorder(
         background, tmp_path / "store", "-F", 499, "--", "sh", "-c",
-        f"for n in $(seq 200); do {one} & sleep 0.12; kill -STOP $!; all=\"$all $!\"; done; "
-        f"for pid in $all; do kill -CONT $pid; sleep 0.12; kill -STOP $pid; done; "
+        f"{RUN_UNTIL_TICK}; for n in $(seq 200); do {one} & run $! 8; all=\"$all $!\"; done; "
+        f"for pid in $all; do run $pid 20; done; "
         f"sleep 1; touch {tmp_path}/done; sleep 100")
     wait_for((tmp_path / "done").exists, timeout=200)
     status = json.loads(store.run("status", "--json").stdout)

@@ -43,10 +43,10 @@ def bpf_time(lab: Lab) -> None:
 
 
 def _named_percent(lab: Lab, profiler: Stacklog, since: float, language: Language) -> float:
-    """Of the samples of its program, those that are whole and name its functions."""
+    """Of the samples of its threads that run scripts, those that are whole and name its functions."""
     comm = str(language.command(lab.scratch)[0]).rpartition("/")[2]
-    folded = lab.stacklog("export", "--store", profiler.data, "--format", "folded", "--comm", comm,
-                          "--since", f"@{since:.0f}").text()
+    folded = lab.stacklog("export", "--store", profiler.data, "--format", "folded",
+                          "--thread", comm, "--since", f"@{since:.0f}").text()
     stacks = [line.rpartition(" ") for line in folded.splitlines()]
     named = sum(int(count) for stack, _, count in stacks
                 if language.mark in stack and "[truncated]" not in stack)
