@@ -112,7 +112,6 @@ def test_the_hottest_methods_take_the_time_that_ruby_finds(tmp_path):
     """Ruby takes a signal late, often in a callee, so the times compared include callees. With
     YJIT it may be in a caller. Each has over 100 samples, so a half is over four deviations."""
     own, ours, theirs = (collections.Counter() for _ in range(3))
-    # Both watch one run, since the methods in which the collector strikes differ between runs.
     store = support.record(tmp_path / "store", rubies.interpreter(rubies.DEBIAN), SCRIPT, "samples",
                            SECONDS, tmp_path / "out", frequency=999)
     stacks = store.folded().where(

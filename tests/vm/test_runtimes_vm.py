@@ -67,8 +67,8 @@ def guest(request, vm, tmp_path_factory):
 def test_the_chain_is_named(guest, name):
     pid, since, until = (guest.files / name).read_text().split()
     # Under emulation the JVM's threads C1 and C2 are still compiling.
-    stacks = Store(guest.files / "store").folded("--pid", pid, "--thread", "[!C]*", "--since",
-                                                 f"@{since}", "--until", f"@{until}")
+    stacks = Store(guest.files / "store").folded("--pid", pid, "--thread", "[!C]*,Chain*",
+                                                 "--since", f"@{since}", "--until", f"@{until}")
     own = stacks.where(chains.calls)
     print(f"{name}: {own.where(chains.is_named).samples} of {stacks.samples} have the whole chain")
     assert own.samples > 100
