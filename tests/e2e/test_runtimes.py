@@ -156,7 +156,7 @@ def test_an_unknown_runtime_is_refused_with_those_that_there_are(tmp_path):
     assert "'cobol'" in refusal and all(name in refusal for name in RUNTIMES)
 
 
-# A turn is measured in CPU time, so that a process which was slow to start still reaches its script.
+# A turn is measured in CPU time, so that a process slow to start still reaches its script.
 RUN_UNTIL_TICK = """run() {
     kill -CONT $1
     until [ $(cut -d ' ' -f 14 /proc/$1/stat) -ge $2 ]; do sleep 0.03; done

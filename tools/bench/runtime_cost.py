@@ -43,7 +43,7 @@ def bpf_time(lab: Lab) -> None:
 
 
 def _named_percent(lab: Lab, profiler: Stacklog, since: float, language: Language) -> float:
-    """Of the samples of its threads that run scripts, those that are whole and name its functions."""
+    """Of the samples of its own threads, those that are whole and name its functions."""
     comm = str(language.command(lab.scratch)[0]).rpartition("/")[2]
     folded = lab.stacklog("export", "--store", profiler.data, "--format", "folded",
                           "--thread", comm, "--since", f"@{since:.0f}").text()
