@@ -3,7 +3,7 @@
 
 def inner
   count = 0
-  count += 1 while count < 500_000
+  count += 1 while count < 5_000_000
 end
 
 def middle

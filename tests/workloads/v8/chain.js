@@ -4,7 +4,7 @@
 
 function inner(seed) {
   let sum = seed;
-  for (let i = 0; i < 20000; i++) sum = (sum * 31 + i) & 0xffffff; // The hot line.
+  for (let i = 0; i < 200000; i++) sum = (sum * 31 + i) & 0xffffff; // The hot line.
   return sum;
 }
 
@@ -14,7 +14,7 @@ function middle(seed) {
 
 function outer(seed) {
   let sum = seed;
-  for (let i = 0; i < 50; i++) sum = middle(sum);
+  for (let i = 0; i < 5; i++) sum = middle(sum);
   return sum;
 }
 
